@@ -1,0 +1,141 @@
+"""What every layer has in common."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+import numpy as np
+
+from nanonet.backend import Array, Shape, array_module, to_host
+from nanonet.settings import Configurable, is_built_in
+
+from .run import Run
+
+Gradients: TypeAlias = dict[str, Array]
+Batches: TypeAlias = Callable[[], Iterator[Array]]
+
+
+class Saved(SimpleNamespace):
+    """What `forward` hands to `backward`: `Saved(a=a)`, read as `saved.a`."""
+
+
+class Layer(Configurable):
+    """A subclass writes `forward` and `backward`, and `initial_parameters` if it has any.
+
+    A layer keeps nothing from a call, and changes no array that it is given. Samples are rows;
+    a `shape` is that of one sample.
+    """
+
+    # How a batch may be divided. "rows": each row is treated by itself. "group": rows meet, but
+    # only through run.group.sum. "whole": unknown, so by default the batch stays in one piece.
+    batching: Literal["rows", "group", "whole"] = "whole"
+
+    # Set when the layer is built.
+    path = ""  # its place in the model: "3", or "3.layers.0" inside another layer
+    input_shape: Shape = ()
+    output_shape: Shape = ()
+    parameter_names: tuple[str, ...] = ()
+    statistic_names: tuple[str, ...] = ()
+    frozen = False  # true while none of its parameters train
+
+    def initial_parameters(self, shape: Shape, rng: np.random.Generator) -> dict[str, Array]:
+        """Starting values by name. Each becomes an attribute, and a view into θ."""
+        return {}
+
+    def initial_statistics(self, shape: Shape) -> dict[str, Array]:
+        """Likewise for values that are measured rather than trained."""
+        return {}
+
+    def forward(self, a: Array, run: Run, /) -> tuple[Array, Saved]:
+        """The output, and a record of what `backward` needs."""
+        raise NotImplementedError(f"{type(self).__name__} needs a method forward(self, a, run).")
+
+    def backward(self, saved: Saved, delta: Array, run: Run, /) -> tuple[Array, Gradients]:
+        """From delta = ∂C/∂output: ∂C/∂input, and ∂C/∂parameter by name."""
+        raise NotImplementedError(
+            f"{type(self).__name__} needs a method backward(self, saved, delta, run)."
+        )
+
+    def learn(self, inputs: Batches, targets: Batches) -> None:
+        """Measure the training rows, once, before training. Most layers have no need to."""
+        for child in self.children().values():
+            child.learn(inputs, targets)
+
+    def multiply_adds(self) -> int:
+        """The products with weights in one sample's forward pass."""
+        return sum(child.multiply_adds() for child in self.children().values())
+
+    def build(self, shape: Shape, rng: np.random.Generator) -> Shape:
+        """Make the parameters for inputs of `shape`, and return the shape of the output."""
+        for child in self.children().values():
+            child.build(shape, rng)
+        try:
+            self.parameter_names = self._adopt(self.initial_parameters(shape, rng))
+            self.statistic_names = self._adopt(self.initial_statistics(shape))
+            with np.errstate(all="ignore"):
+                result = self.forward(np.zeros((1, *shape)), Run())
+        except ValueError as error:
+            raise ValueError(
+                f"{self.title} cannot take samples of shape {shape}: {error}"
+            ) from error
+        if not isinstance(result, tuple) or len(result) != 2:
+            raise TypeError(f"{self.title}: forward must return a pair, (output, Saved(...)).")
+        self.input_shape, self.output_shape = shape, tuple(result[0].shape[1:])
+        return self.output_shape
+
+    def _adopt(self, initial: dict[str, Array]) -> tuple[str, ...]:
+        """Set each array, unless the layer came with a value for it."""
+        for name, fresh in initial.items():
+            value = np.array(to_host(vars(self).get(name, fresh)), np.float64)
+            if value.ndim and value.shape != np.shape(fresh):
+                raise ValueError(f"its {name} has shape {value.shape}, not {np.shape(fresh)}.")
+            vars(self)[name] = np.full(np.shape(fresh), value)
+        return tuple(initial)
+
+    @property
+    def title(self) -> str:
+        """How messages refer to this layer."""
+        return f"Layer {self.path}, {self!r}," if self.path else repr(self)
+
+    def children(self) -> dict[str, Layer]:
+        """The layers directly inside this one."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, Layer)}
+
+    def walk(self, path: str = "") -> Iterator[tuple[str, Layer]]:
+        """This layer and all those inside it, with their paths."""
+        yield path, self
+        for name, child in self.children().items():
+            yield from child.walk(join(path, name))
+
+    def settings(self) -> dict[str, Any]:
+        built = {*self.parameter_names, *self.statistic_names, *_SET_BY_BUILD}
+        settings = {name: value for name, value in super().settings().items() if name not in built}
+        for name in ("init", "bias_init"):
+            if callable(settings.get(name)) and not is_built_in(type(settings[name])):
+                settings[name] = "zeros"  # its work is done, so loading should not ask for it
+        return settings
+
+    if not TYPE_CHECKING:  # or any misspelt attribute would pass the type checker
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            if name in self.parameter_names or name in self.statistic_names:
+                assign(getattr(self, name), value, name)  # keeps it a view into θ
+            else:
+                super().__setattr__(name, value)
+
+
+_SET_BY_BUILD = Layer.__annotations__.keys() - {"batching"} | {"path", "frozen"}
+
+
+def join(path: str, name: str) -> str:
+    return f"{path}.{name}" if path else name
+
+
+def assign(target: Array, value: Any, name: str) -> None:
+    """Copy `value`, one number or an array of the same shape, into `target`."""
+    value = array_module(target).asarray(to_host(value), target.dtype)
+    if value.ndim and value.shape != target.shape:
+        raise ValueError(f"{name} has shape {target.shape}; got shape {value.shape}.")
+    target[...] = value

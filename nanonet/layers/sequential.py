@@ -1,0 +1,96 @@
+"""Layers one after another: the chain rule."""
+
+from __future__ import annotations
+
+import copy
+import functools
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from nanonet import checks
+from nanonet.backend import Array, Shape, array_module
+
+from .base import Batches, Gradients, Layer, Saved
+from .run import Run, Visit
+
+
+class Sequential(Layer):
+    """Values go forward through `layers`, and errors come back in the opposite order."""
+
+    batching = "rows"
+
+    def __init__(self, layers: Iterable[Layer] | Layer) -> None:
+        if isinstance(layers, Layer):
+            layers = layers.layers if type(layers) is Sequential else [layers]
+        # One copy each, so that a layer listed twice gets parameters of its own.
+        self.layers: list[Layer] = [
+            copy.deepcopy(checks.instance(f"Layer {i}", layer, Layer, "Dense(10)"))
+            for i, layer in enumerate(layers)
+        ]
+
+    def forward(self, a: Array, run: Run) -> tuple[Array, Saved]:
+        records = []
+        for layer in self.layers:
+            output, saved = layer.forward(a, run)
+            if run.trace is not None:
+                run.trace[layer] = Visit(a, output, saved)
+            if run.training or run.keeps_records:
+                records.append(saved)
+            a = output
+        return a, Saved(records=records)
+
+    def backward(self, saved: Saved, delta: Array, run: Run) -> tuple[Array, Gradients]:
+        records = list(saved.records) if run.keeps_records else saved.records
+        needed_below = run.needs_input_gradient
+        last = 0 if needed_below else self._first_with_parameters  # no use for errors below it
+        gradients = {}
+        for i in range(len(self.layers) - 1, last - 1, -1):
+            layer = self.layers[i]
+            run.needs_input_gradient = needed_below or i > last
+            delta_below, own = layer.backward(records.pop(), delta, run)
+            if run.trace is not None:
+                visit = run.trace[layer]
+                visit.delta, visit.delta_below, visit.gradients = delta, delta_below, own
+            for name in own:
+                gradients[f"{i}.{name}"] = own[name]
+            delta = delta_below
+        run.needs_input_gradient = needed_below
+        return delta, gradients
+
+    @functools.cached_property
+    def _first_with_parameters(self) -> int:
+        has = [any(each.parameter_names for _, each in layer.walk()) for layer in self.layers]
+        return has.index(True) if any(has) else len(has)
+
+    def children(self) -> dict[str, Layer]:
+        return {str(i): layer for i, layer in enumerate(self.layers)}
+
+    def build(self, shape: Shape, rng: np.random.Generator) -> Shape:
+        self.input_shape = shape
+        for layer in self.layers:
+            shape = layer.build(shape, rng)
+        self.output_shape = shape
+        return shape
+
+    def learn(self, inputs: Batches, targets: Batches) -> None:
+        def inputs_of(position: int) -> Iterator[Array]:
+            for a in inputs():
+                for layer in self.layers[:position]:
+                    a, _ = layer.forward(a, Run(xp=array_module(a), keeps_records=False))
+                yield a
+
+        for i, layer in enumerate(self.layers):
+            layer.learn(functools.partial(inputs_of, i), targets)
+
+    def leaves(self) -> list[Layer]:
+        """The layers in order, with nested `Sequential`s opened."""
+        nested = (each.leaves() if isinstance(each, Sequential) else [each] for each in self.layers)
+        return [leaf for leaves in nested for leaf in leaves]
+
+    def without_last_leaf(self) -> Sequential:
+        """A chain of the same layer objects that stops one short."""
+        *kept, last = self.layers
+        shorter = Sequential([])
+        shorter.layers = [*kept, last.without_last_leaf()] if isinstance(last, Sequential) else kept
+        return shorter

@@ -1,0 +1,119 @@
+"""The settings of layers, losses and optimisers: shown by `repr`, and kept as plain JSON."""
+
+import enum
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from nanonet.backend import to_host
+
+
+class Configurable:
+    """An object that its attributes describe in full."""
+
+    def settings(self) -> dict[str, Any]:
+        """What a file must hold to make this object again."""
+        if is_built_in(type(self)):
+            return {name: getattr(self, name) for name in _arguments(type(self))}
+        return dict(vars(self))
+
+    def __repr__(self) -> str:
+        shown = []
+        for name, argument in _arguments(type(self)).items():
+            if name in vars(self) and not isinstance(value := vars(self)[name], np.ndarray):
+                if argument.default is argument.empty:
+                    shown.append(repr(value))
+                elif value != argument.default:
+                    shown.append(f"{name}={value!r}")
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+class UnknownName(ValueError):
+    """A file names a class or function that is neither built in nor given in `custom`."""
+
+
+class CannotDescribe(TypeError):
+    """A value that plain JSON cannot hold."""
+
+
+def is_built_in(kind: Any) -> bool:
+    return str(kind.__module__).startswith("nanonet.")
+
+
+def _arguments(kind: type) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(kind).parameters
+
+
+def describe(value: Any, where: str = "a value") -> Any:
+    """`value` as JSON data. Whatever is not a JSON scalar or list is a dict with a telling key."""
+    match value:
+        case enum.Enum():
+            return {"enum": type(value).__name__, "member": value.name}
+        case np.generic() if value.dtype.kind in "biufU":
+            return value.item()
+        case None | bool() | int() | float() | str():
+            return value
+        case list():
+            return [describe(item, where) for item in value]
+        case tuple():
+            return {"tuple": describe(list(value), where)}
+        case dict():
+            return {"dict": [describe([key, item], where) for key, item in value.items()]}
+        case Configurable():
+            name = type(value).__name__
+            settings = {k: describe(v, f"{name}.{k}") for k, v in value.settings().items()}
+            return {"class" if is_built_in(type(value)) else "custom": name, "settings": settings}
+        case _ if callable(value) and getattr(value, "__name__", "<").isidentifier():
+            return {"function": value.__name__}
+        case _ if isinstance(getattr(value, "dtype", None), np.dtype) and value.dtype.kind != "V":
+            plain = {"M": np.int64, "m": np.int64, "S": str}.get(value.dtype.kind, value.dtype)
+            items = to_host(value).astype(plain).tolist()
+            return {"array": describe(items, where), "dtype": value.dtype.str}
+    raise CannotDescribe(
+        f"Cannot save {where}, a {type(value).__name__}. A file holds numbers, text, lists, "
+        "tuples, dicts, arrays, named functions and nanonet's own objects."
+    )
+
+
+def rebuild(data: Any, custom: Mapping[str, Any]) -> Any:
+    """The inverse of `describe`. Names are looked up, never imported."""
+
+    def given(name: str) -> Any:
+        if name not in custom:
+            raise UnknownName(f"it uses {name}, which is not part of nanonet: pass custom=[{name}]")
+        return custom[name]
+
+    def values(settings: dict[str, Any]) -> dict[str, Any]:
+        return {name: rebuild(value, custom) for name, value in settings.items()}
+
+    match data:
+        case list():
+            return [rebuild(item, custom) for item in data]
+        case {"tuple": items}:
+            return tuple(rebuild(items, custom))
+        case {"dict": pairs}:
+            return dict(rebuild(pairs, custom))
+        case {"array": items, "dtype": dtype}:
+            return np.array(rebuild(items, custom), dtype)
+        case {"enum": name, "member": member}:
+            return given(name)[member]
+        case {"function": name}:
+            return given(name)
+        case {"class": name, "settings": settings}:
+            return _built_in_classes(Configurable)[name](**values(settings))
+        case {"custom": name, "settings": settings}:
+            # Its constructor may transform its arguments, so the attributes are put back instead.
+            made = object.__new__(given(name))
+            vars(made).update(values(settings))
+            return made
+    return data
+
+
+def _built_in_classes(base: type) -> dict[str, type]:
+    found = {base.__name__: base}
+    subclasses: list[type] = base.__subclasses__()
+    for kind in filter(is_built_in, subclasses):
+        found |= _built_in_classes(kind)
+    return found

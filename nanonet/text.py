@@ -1,0 +1,27 @@
+"""Plain text for reports and messages."""
+
+import io
+from collections.abc import Iterable, Sequence
+
+
+def table(header: Sequence[object], rows: Iterable[Sequence[object]], left: int = 1) -> str:
+    """Aligned columns: the first `left` of them to the left, the others to the right."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text  # unlike a str, never read as markup
+
+    grid = Table(box=None, pad_edge=False, show_header=any(header))
+    for i, title in enumerate(header):
+        grid.add_column(Text(str(title)), justify="left" if i < left else "right")
+    for row in rows:
+        grid.add_row(*(Text(str(cell)) for cell in row))
+    page = io.StringIO()
+    Console(file=page, width=10_000, color_system=None, force_jupyter=False).print(grid)
+    return "\n".join(line.rstrip() for line in page.getvalue().splitlines())
+
+
+def listing(values: Iterable[object], most: int = 10) -> str:
+    """The first few values, for an error message."""
+    values = list(values)
+    more = f" and {len(values) - most} more" if len(values) > most else ""
+    return ", ".join(map(repr, values[:most])) + more
