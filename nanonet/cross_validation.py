@@ -1,0 +1,87 @@
+"""Scoring a recipe on rows that it did not train on, for every row in turn."""
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from nanonet import checks
+from nanonet.backend import Array
+from nanonet.data import splits
+from nanonet.labels import as_weights
+from nanonet.model import Model
+from nanonet.reports import Report, show
+from nanonet.text import table
+
+Recipe = Callable[[Any, Any, int], Model]
+
+
+class Scores(dict[str, Array]):
+    """For each metric, its value on every fold, repeat after repeat.
+
+    `folds` holds the (training, test) row numbers behind each value, and `reports` the reports.
+    """
+
+    def __init__(self, reports: list[Report], folds: list[tuple[Array, Array]]) -> None:
+        super().__init__({name: np.array([each[name] for each in reports]) for name in reports[0]})
+        self.reports, self.folds = reports, folds
+
+    def __repr__(self) -> str:
+        rows = [(k, show(k, v.mean()), show(k, v.std(ddof=1))) for k, v in self.items()]
+        return table([f"{len(self.folds)} folds", "mean", "std"], rows)
+
+
+def cross_validate(
+    model: Model | Recipe,
+    x: Any,
+    y: Any,
+    folds: int = 5,
+    *,
+    repeats: int = 1,
+    seed: int | None = 0,
+    groups: Any = None,
+    **fit: Any,
+) -> Scores:
+    """Train on all folds but one and evaluate on that one, for each of the stratified `folds`.
+
+    `model` is an untrained model, which is copied and fitted with the keywords `fit`, or a
+    function `train(x, y, seed)` that returns a fitted one. Rows with equal `groups` share a fold.
+    """
+    splits.same_length(x, y, "y")
+    _refuse_leaks(model, fit)
+    weights = fit.pop("sample_weight", None)
+    weights = None if weights is None else as_weights(weights, len(x))
+    rng = np.random.default_rng(seed)
+    repeated = range(checks.whole("repeats", repeats))
+    plan = [fold for _ in repeated for fold in splits.folds(y, folds, seed=rng, groups=groups)]
+    reports = []
+    for (train, test), fold_seed in zip(plan, rng.integers(2**31, size=len(plan)), strict=True):
+        data = splits.take(x, train), splits.take(y, train)
+        if isinstance(model, Model):
+            fitted = _copy_for_fold(model, int(fold_seed))
+            fitted.fit(*data, sample_weight=None if weights is None else weights[train], **fit)
+        else:
+            fitted = checks.instance(
+                "The recipe's result", model(*data, int(fold_seed)), Model, "Model(...)"
+            )
+        reports.append(fitted.evaluate(splits.take(x, test), splits.take(y, test)))
+    return Scores(reports, plan)
+
+
+def _copy_for_fold(model: Model, seed: int) -> Model:
+    """A model without a seed of its own takes the fold's, so that the scores can be repeated."""
+    model = copy.deepcopy(model)
+    if not model.state.seed_was_given:
+        model.state.reseed(seed)
+    return model
+
+
+def _refuse_leaks(model: Model | Recipe, fit: dict[str, Any]) -> None:
+    if not isinstance(model, Model):
+        if fit:
+            raise TypeError(f"A recipe calls fit itself, so {min(fit)}= has no use here.")
+    elif model.state.steps or model.state.has_learnt:
+        raise ValueError("This model has already seen data. Cross-validate an untrained one.")
+    if fit.get("checkpoint") is not None:
+        raise ValueError("The folds cannot share one checkpoint.")

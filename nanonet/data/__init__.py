@@ -1,0 +1,1 @@
+"""From what users pass to the arrays that a network takes."""

@@ -1,0 +1,109 @@
+"""Arrays, lists, memory maps and DataFrames as inputs."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from nanonet.backend import Array, Shape, to_host
+from nanonet.text import listing
+
+CHUNK = 2**18  # values handled at once, so that memory does not grow with the data
+
+
+def chunks(count: int, row_size: int) -> Iterator[slice]:
+    rows = max(1, CHUNK // row_size)
+    return (slice(start, start + rows) for start in range(0, count, rows))
+
+
+def column_names(table: Any) -> list[str] | None:
+    return (
+        [str(name) for name in table.columns]
+        if hasattr(table, "iloc") and table.ndim == 2
+        else None
+    )
+
+
+def match_columns(table: Any, wanted: list[str] | None, name: str) -> Any:
+    """A DataFrame's `wanted` columns, in that order. Anything else is taken as it comes."""
+    given = column_names(table)
+    if given is None or wanted is None or given == wanted:
+        return table
+    position = {column: i for i, column in enumerate(given)}
+    if missing := [column for column in wanted if column not in position]:
+        raise ValueError(f"{name} lacks the columns {listing(missing)}; it has {listing(given)}.")
+    if len(position) < len(given) or len(set(wanted)) < len(wanted):
+        raise ValueError(f"The columns of {name} cannot be matched by name: some names repeat.")
+    return table.iloc[:, [position[column] for column in wanted]]
+
+
+def as_inputs(x: Any, dtype: np.dtype[Any], name: str = "x") -> Array:
+    """`x` as a host array of finite numbers, one row a sample. Arrays are not copied or cast."""
+    columns = column_names(x)
+    array = _as_numbers(x, name) if columns is None else _table_numbers(x, name)
+    if array.ndim == 0 or array.size == 0:
+        raise ValueError(f"{name} must hold samples, one a row; it has shape {array.shape}.")
+    if array.dtype.kind == "f":
+        refuse_non_finite(array, dtype, name, columns)
+    return array
+
+
+def _as_numbers(x: Any, name: str) -> Array:
+    if getattr(x, "mask", None) is not None and isinstance(x, np.ma.MaskedArray):
+        x = np.ma.filled(x.astype(np.float64), np.nan)
+    try:
+        array = to_host(x)
+        if array.dtype == object:
+            array = array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be rows of numbers, all of one length: {error}") from None
+    if array.dtype.kind not in "biuf":
+        raise ValueError(
+            f"{name} must hold real numbers; it has {listing(array.ravel()[:3].tolist())}."
+        )
+    return array
+
+
+def _table_numbers(table: Any, name: str) -> Array:
+    table = table.infer_objects()
+    if others := [column for column, dtype in table.dtypes.items() if dtype.kind not in "biuf"]:
+        raise ValueError(f"These columns of {name} are not numbers: {listing(others)}.")
+    single = all(dtype == np.float32 for dtype in table.dtypes)
+    # Rows are gathered again and again in training, so they should lie together.
+    return np.ascontiguousarray(table.to_numpy(np.float32 if single else float, na_value=np.nan))
+
+
+def refuse_non_finite(
+    array: Array, dtype: np.dtype[Any], name: str, columns: list[str] | None = None
+) -> None:
+    largest = np.finfo(dtype).max
+    for rows in chunks(len(array), math.prod(array.shape[1:])):
+        usable = np.abs(array[rows]) <= largest
+        if not usable.all():
+            row, *place = map(int, np.unravel_index(usable.argmin(), usable.shape))
+            value = array[rows.start + row][tuple(place)]
+            if len(place) > 1:
+                where = f"position {tuple(place)}"
+            else:
+                where = f"column {columns[place[0]]!r}" if columns else f"column {sum(place)}"
+            advice = f"That is too large for {dtype}." if np.isfinite(value) else "Drop or fill it."
+            raise ValueError(f"{name} holds {value} at row {rows.start + row}, {where}. {advice}")
+
+
+def with_shape(x: Array, shape: Shape, name: str = "x") -> Array:
+    """`x` with samples of `shape`. A last axis of length 1 may be there or not."""
+    given = x.shape[1:]
+    if given == shape:
+        return x
+    if (*given, 1) == shape or given == (*shape, 1):
+        return x.reshape(len(x), *shape)
+    advice = ""
+    if x.shape == shape:
+        advice = " For one sample, pass a batch of one: x[None]."
+    elif len(given) == 3 and (*given[1:], given[0]) in (shape, (*shape, 1)):
+        advice = " Images are (N, H, W, C): pass x.transpose(0, 2, 3, 1)."
+    raise ValueError(
+        f"takes samples of shape {shape}, but {name} has shape {x.shape}: "
+        f"samples of shape {given}.{advice}"
+    )

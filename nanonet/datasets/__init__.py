@@ -1,0 +1,5 @@
+"""Data to learn on."""
+
+from .tables import sonar
+
+__all__ = ["sonar"]

@@ -1,0 +1,38 @@
+"""What was measured in each epoch."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from nanonet import plots
+from nanonet.plots.figures import Destination
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class History(dict[str, list[float]]):
+    """A list for each measure, such as `history["val_loss"]`, with one value an epoch."""
+
+    best_epoch: int | None = None  # counted from 1: the epoch whose weights were kept
+    stopped_by: str | None = None  # "patience", "target_loss" or "callback", if it ended early
+
+    @property
+    def epochs(self) -> int:
+        return len(self.get("loss", ()))
+
+    def record(self, values: Mapping[str, float]) -> None:
+        for name, value in values.items():
+            self.setdefault(name, []).append(value)
+
+    def plot(self, path: Destination = None, metrics: Sequence[str] | None = None) -> Figure:
+        """The learning curves, saved if `path` is given."""
+        return plots.learning_curves(self, path, metrics, self.best_epoch)
+
+    def __missing__(self, name: str) -> list[float]:
+        raise KeyError(f"The history has no {name!r}; it has {', '.join(self) or 'nothing yet'}.")
+
+    def __repr__(self) -> str:
+        last = "".join(f", {name} {values[-1]:.4g}" for name, values in self.items() if values)
+        return f"<History of {self.epochs} epochs{last}>"

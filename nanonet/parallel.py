@@ -1,0 +1,43 @@
+"""How a batch is divided: among workers, and into blocks that stay in the cache."""
+
+import itertools
+
+from nanonet.backend import available_cores
+from nanonet.network import Network
+
+BLOCK_VALUES = 2**19  # in the widest array of a block of rows
+VALUES_PER_WORKER = 2**16  # with less in that array, threads mostly wait for each other
+
+
+def batching(network: Network) -> str:
+    """The strictest `batching` among the layers."""
+    kinds = {layer.batching for layer in network.layers}
+    return next(kind for kind in ("whole", "group", "rows") if kind in kinds)
+
+
+def worker_count(network: Network, rows: int, requested: int | None = None) -> int:
+    """How many threads should share a batch of so many rows."""
+    if network.device != "cpu":
+        return 1
+    if requested is not None:
+        return requested
+    values = rows * network.width
+    if values < 2 * VALUES_PER_WORKER or batching(network) == "whole":
+        return 1
+    # Each worker makes a whole gradient, so a network of mostly weights is better left to BLAS.
+    if values < network.theta.size:
+        return 1
+    return min(available_cores(), values // VALUES_PER_WORKER, rows)
+
+
+def block_rows(network: Network) -> int:
+    """How many rows go through the network at once, when they need not all."""
+    return max(BLOCK_VALUES * (1 if network.device == "cpu" else 256) // network.width, 1)
+
+
+def blocks(rows: slice, size: int) -> list[slice]:
+    """`rows` in equal blocks of at most `size`."""
+    length = rows.stop - rows.start
+    count = -(-length // size)
+    edges = [rows.start + length * i // count for i in range(count + 1)]
+    return [slice(start, stop) for start, stop in itertools.pairwise(edges)]

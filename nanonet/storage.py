@@ -1,0 +1,129 @@
+"""A model's state as the header and arrays of a file, and back. See docs/files.md."""
+
+import contextlib
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from nanonet import archive
+from nanonet.archive import FilePath
+from nanonet.backend import Array, device_module
+from nanonet.history import History
+from nanonet.network import Network, Weights
+from nanonet.settings import CannotDescribe, UnknownName, describe, rebuild
+from nanonet.state import Memory, State
+
+# The fields of a State that are stored as they are.
+FIELDS = (
+    "seed",
+    "seed_was_given",
+    "classes",
+    "task",
+    "columns",
+    "target_columns",
+    "chosen_threshold",
+    "has_learnt",
+    "steps",
+    "epochs",
+    "drawn",
+    "run",
+)
+
+
+def save(state: State, path: FilePath) -> None:
+    archive.write(path, *contents(state, state.built_network().snapshot()))
+
+
+def contents(state: State, weights: Weights) -> tuple[dict[str, Any], dict[str, Array]]:
+    network, history = state.network, state.history
+    header = describe_network(network) | {
+        name: describe(getattr(state, name), name) for name in FIELDS
+    }
+    header["history"] = {
+        "values": history,
+        "best_epoch": history.best_epoch,
+        "stopped_by": history.stopped_by,
+    }
+    arrays = weight_arrays(network, weights)
+    header["optimizer"] = None
+    if state.optimizer is not None:
+        memory = state.memory(state.optimizer)
+        with contextlib.suppress(CannotDescribe):  # the weights matter more than this does
+            rule = describe(state.optimizer)
+            header["optimizer"] = {"rule": rule, "steps": memory.steps, "epochs": memory.epochs}
+            arrays |= {f"optimizer/{name}": memory.vectors[name] for name in state.optimizer.state}
+    return header, arrays
+
+
+def describe_network(network: Network) -> dict[str, Any]:
+    return {
+        "layers": describe(network.chain.layers),
+        "loss": describe(network.loss),
+        "input_shape": list(network.chain.input_shape),
+        "dtype": network.dtype.name,
+        "frozen": sorted(network.frozen),
+    }
+
+
+def weight_arrays(network: Network, weights: Weights, prefix: str = "") -> dict[str, Array]:
+    """Views into `weights`, under the names that they have in a file."""
+    kinds = {
+        "parameters": network.parameters.over(weights.theta),
+        "statistics": network.named_statistics.over(weights.statistics),
+    }
+    return {
+        f"{prefix}{kind}/{name}": views[name] for kind, views in kinds.items() for name in views
+    }
+
+
+def load(path: FilePath, custom: Iterable[Any], device: str) -> State:
+    device_module(device)
+    known = {each.__name__: each for each in ([custom] if isinstance(custom, type) else custom)}
+    header, arrays = archive.read(path)
+    with archive.reading(path):
+        layers, loss = (rebuild(header[name], known) for name in ("layers", "loss"))
+        network = Network(layers, loss, header["dtype"], device)
+        state = State(network, **{name: rebuild(header[name], known) for name in FIELDS})
+        state.build(tuple(header["input_shape"]))
+        state.drawn, state.history = header["drawn"], read_history(header)
+        network.restore(read_weights(network, arrays))
+        network.set_frozen(frozenset(header["frozen"]))
+        if header["optimizer"]:
+            with contextlib.suppress(UnknownName):  # predicting should not need its class
+                state.optimizer = optimizer = rebuild(header["optimizer"]["rule"], known)
+                state.memories[optimizer] = read_memory(network, optimizer.state, header, arrays)
+    return state
+
+
+def read_weights(network: Network, arrays: Mapping[str, Array], prefix: str = "") -> Weights:
+    weights = network.snapshot()
+    views = weight_arrays(network, weights, prefix)
+    stored = {
+        name for name in arrays if name.startswith((f"{prefix}parameters/", f"{prefix}statistics/"))
+    }
+    if extra := stored - views.keys():
+        raise ValueError(f"the layers have no place for {min(extra)}")
+    for name, view in views.items():
+        view[...] = _read_array(network, arrays, name, view)
+    return weights
+
+
+def read_memory(
+    network: Network, names: Iterable[str], header: Mapping[str, Any], arrays: Mapping[str, Array]
+) -> Memory:
+    vectors = {
+        name: _read_array(network, arrays, f"optimizer/{name}", network.theta) for name in names
+    }
+    return Memory(header["optimizer"]["steps"], header["optimizer"]["epochs"], vectors)
+
+
+def read_history(header: Mapping[str, Any]) -> History:
+    stored = header["history"]
+    history = History(stored["values"])
+    history.best_epoch, history.stopped_by = stored["best_epoch"], stored["stopped_by"]
+    return history
+
+
+def _read_array(network: Network, arrays: Mapping[str, Array], name: str, like: Array) -> Array:
+    if arrays[name].shape != like.shape:
+        raise ValueError(f"{name} has shape {arrays[name].shape}, not {like.shape}")
+    return network.xp.asarray(arrays[name], network.dtype)

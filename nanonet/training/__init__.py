@@ -1,0 +1,1 @@
+"""Training: one step, one epoch, and the loop around them."""

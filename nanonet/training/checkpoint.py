@@ -1,0 +1,111 @@
+"""A model file that also holds what a run needs to carry on exactly."""
+
+import json
+import sys
+import uuid
+from pathlib import Path
+from typing import Any
+
+from nanonet import archive, storage
+from nanonet.archive import FilePath
+from nanonet.data.samples import Samples
+from nanonet.network import Weights
+from nanonet.schedules import Schedule
+from nanonet.settings import describe
+from nanonet.state import State, digest
+
+from .plan import Plan
+
+# The keywords of fit that must not change between the parts of one run.
+FIXED = ("optimizer", "batch_size", "shuffle", "monitor", "patience", "target_loss", "balance")
+
+
+class Checkpoint:
+    """Loaded as a model it gives the best weights. Resumed, it goes on from the last."""
+
+    def __init__(self, path: FilePath, state: State) -> None:
+        self.path, self.state = path, state
+        archive.check_writable(path)
+        self._stored = archive.read(path) if Path(path).exists() else None
+        if self._stored and "checkpoint" not in self._stored[0]:
+            raise ValueError(f"{path} is a saved model, not a checkpoint. Choose another path.")
+        if self._stored and not state.seed_was_given:
+            state.seed = self._stored[0]["seed"]  # before the split, which depends on it
+
+    def start(self, plan: Plan, train: Samples, validation: Samples | None) -> Weights | None:
+        """Resume, if the file exists and is of this run. Returns the best weights so far."""
+        state, network = self.state, self.state.network
+        theta = digest(network.theta)
+        self._recipe = storage.describe_network(network) | {
+            "seed": state.seed if state.seed_was_given else None,
+            "training data": _fingerprint(train),
+            "validation data": validation and _fingerprint(validation),
+            "classes": describe(state.task, "the classes"),
+            "columns": state.columns,
+            "threshold": state.chosen_threshold,
+            **{name: describe(getattr(plan, name), name) for name in FIXED},
+            "starting weights": "random"
+            if theta == state.drawn and not state.seed_was_given
+            else theta,
+        }
+        if not self._stored:
+            state.run = uuid.uuid4().hex
+            return None
+        header, arrays = self._stored
+        self._stored = None
+        self._refuse_another_run(header)
+        with archive.reading(self.path):
+            best, last = (storage.read_weights(network, arrays, prefix) for prefix in ("", "last/"))
+            memory = storage.read_memory(network, plan.optimizer.state, header, arrays)
+            history = storage.read_history(header)
+        network.restore(last)
+        network.set_frozen(frozenset(header["frozen"]))
+        state.memories[plan.optimizer], state.history = memory, history
+        state.steps, state.epochs, state.run = header["steps"], header["epochs"], header["run"]
+        if not isinstance(plan.optimizer.lr, Schedule):
+            plan.optimizer.lr = header["checkpoint"]["lr"]  # a callback may have changed it
+        print(f"Resuming {self.path} after epoch {history.epochs}.", file=sys.stderr)
+        return best if history.best_epoch else None
+
+    def _refuse_another_run(self, header: dict[str, Any]) -> None:
+        stored = header["checkpoint"]["recipe"]
+        if self.state.run == header["run"]:  # this very model, further along
+            self._recipe["starting weights"] = stored["starting weights"]
+        now = json.loads(json.dumps(self._recipe))
+        names = [name for name in now if stored.get(name) != now[name]]
+        if len(names) > 1 and "starting weights" in names:
+            names.remove("starting weights")  # it follows from the other differences
+        if names:
+            differences = "; ".join(
+                _difference(name, stored.get(name), now[name]) for name in names
+            )
+            raise ValueError(
+                f"{self.path} is the checkpoint of another run. It differs in: {differences}. "
+                "Choose another path, or delete the file to start again."
+            )
+
+    def write(self, plan: Plan, best: Weights | None) -> None:
+        network = self.state.network
+        last = Weights(network.theta, network.statistics)
+        header, arrays = storage.contents(self.state, best or last)
+        header["checkpoint"] = {"recipe": self._recipe, "lr": describe(plan.optimizer.lr)}
+        archive.write(self.path, header, arrays | storage.weight_arrays(network, last, "last/"))
+
+
+def _fingerprint(samples: Samples) -> str:
+    weights = () if samples.weights is None else (samples.weights,)
+    return digest(samples.x, samples.rows, samples.y, *weights)
+
+
+def _difference(name: str, old: Any, new: Any) -> str:
+    """Name the innermost setting that differs, with both of its values."""
+    if name in ("training data", "validation data", "starting weights"):
+        return name + " (or their weights)" * (name == "training data")
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        old, new = dict(enumerate(old)), dict(enumerate(new))
+    if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
+        key = next(key for key in old if old[key] != new[key])
+        return _difference(name if key == "settings" else f"{name}.{key}", old[key], new[key])
+    if isinstance(old, list | dict) or isinstance(new, list | dict):
+        return name
+    return f"{name} (was {old!r}, now {new!r})"

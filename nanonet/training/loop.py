@@ -1,0 +1,141 @@
+"""The loop over epochs: train, validate, keep the best, decide whether to stop."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nanonet import evaluation, parallel
+from nanonet.archive import FilePath
+from nanonet.backend import Team
+from nanonet.history import History
+from nanonet.network import Weights
+from nanonet.state import Memory, State
+
+from . import divergence
+from .checkpoint import Checkpoint
+from .epoch import Epoch
+from .plan import Plan, prepare
+from .progress import Progress
+from .step import Stepper
+from .stopping import Judge
+
+
+class Moment(NamedTuple):
+    """Training as it stood between two epochs."""
+
+    weights: Weights
+    memory: Memory
+    steps: int
+    epochs: int
+    recorded: int
+    best: Weights | None
+    best_epoch: int | None
+
+
+class Training:
+    """One call of `fit`. Making it checks everything; only `run` trains."""
+
+    def __init__(
+        self,
+        state: State,
+        plan: Plan,
+        data: tuple[Any, Any],
+        validation: Any,
+        sample_weight: Any,
+        checkpoint: FilePath | None,
+    ) -> None:
+        self.state, self.plan = state, plan
+        with state.all_or_nothing():
+            self.checkpoint = None if checkpoint is None else Checkpoint(checkpoint, state)
+            self.train, self.validation = prepare(state, plan, *data, validation, sample_weight)
+            task = state.current_task
+            self.judge = Judge(plan, task.metric_names, self.validation is not None)
+            self._brief = self.judge.watched not in set(task.metric_names) - set(task.headline)
+            state.history, state.optimizer = History(), plan.optimizer
+            self.best: Weights | None = None
+            if self.checkpoint:
+                self.best = self.checkpoint.start(plan, self.train, self.validation)
+        self.history = state.history
+
+    def run(self) -> History:
+        plan, history, network = self.plan, self.history, self.state.network
+        rows = min(plan.batch_size or len(self.train), len(self.train))
+        self._now = self._before = self._moment()
+        try:
+            with (
+                Team(parallel.worker_count(network, rows, plan.workers)) as team,
+                Progress(plan.progress, plan.epochs, history.epochs) as progress,
+            ):
+                stepper = Stepper(self.state, team)
+                history.stopped_by = self.judge.reason_to_stop(history)
+                while history.epochs < plan.epochs and not history.stopped_by:
+                    self._record(self._train_and_validate(stepper, progress), progress)
+        except BaseException:
+            self._go_back(self._now)  # Ctrl-C may have landed in the middle of an update
+            raise
+        finally:
+            if self.best:
+                network.restore(self.best)
+        return history
+
+    def _train_and_validate(self, stepper: Stepper, progress: Progress) -> dict[str, float]:
+        state, epoch = self.state, Epoch(self.state, self.plan, self.train)
+        with np.errstate(all="ignore"):  # an overflow is reported below, with its place
+            try:
+                values = epoch.run(stepper, self._brief, progress.advance)
+                if self.validation:
+                    results = evaluation.infer(state, self.validation, stepper.team)
+                    measured = evaluation.measure(state, self.validation, *results)
+                    values |= {f"val_{name}": value for name, value in measured.items()}
+            except FloatingPointError:
+                raise self._diagnose(epoch, stepper) from None
+        return values
+
+    def _record(self, values: dict[str, float], progress: Progress) -> None:
+        history = self.history
+        history.record(values)
+        progress.finish_epoch(values)
+        if self.judge.keeps_best and self.judge.best_epoch(history) == history.epochs:
+            self.best, history.best_epoch = self.state.network.snapshot(), history.epochs
+        history.stopped_by = self.judge.reason_to_stop(history)
+        try:
+            answers = [callback(history) for callback in self.plan.callbacks]
+            if any(answers):
+                history.stopped_by = "callback"
+        finally:
+            self._before, self._now = self._now, self._moment()
+            if self.checkpoint and divergence.finite(self.state.network.theta):
+                self.checkpoint.write(self.plan, self.best)
+
+    def _diagnose(self, epoch: Epoch, stepper: Stepper) -> divergence.Diverged:
+        number = self.history.epochs + 1
+        self._go_back(self._now)
+        good_steps, fault = divergence.replay(epoch, stepper)
+        if not good_steps:  # the weights were already bad when this epoch began
+            self._now = self._now._replace(weights=self._before.weights, memory=self._before.memory)
+        return divergence.Diverged(
+            f"Training diverged in epoch {number}. {fault}. "
+            f"The model keeps its last good weights. {divergence.advice(epoch)}"
+        )
+
+    def _moment(self) -> Moment:
+        state, history = self.state, self.history
+        weights, memory = state.network.snapshot(), state.memory(self.plan.optimizer).copy()
+        return Moment(
+            weights,
+            memory,
+            state.steps,
+            state.epochs,
+            history.epochs,
+            self.best,
+            history.best_epoch,
+        )
+
+    def _go_back(self, moment: Moment) -> None:
+        state = self.state
+        state.network.restore(moment.weights)
+        state.memories[self.plan.optimizer] = moment.memory.copy()
+        state.steps, state.epochs = moment.steps, moment.epochs
+        self.best, self.history.best_epoch = moment.best, moment.best_epoch
+        for values in self.history.values():
+            del values[moment.recorded :]

@@ -1,0 +1,108 @@
+"""The keywords of `fit`, checked, and the data divided as they say."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from nanonet import checks, labels
+from nanonet.backend import Array, random
+from nanonet.data import balance, splits
+from nanonet.data.samples import Samples
+from nanonet.data.tasks import Classification
+from nanonet.history import History
+from nanonet.optimizers import Optimizer
+from nanonet.state import State
+from nanonet.text import listing
+
+
+@dataclass
+class Plan:
+    optimizer: Optimizer
+    epochs: int
+    batch_size: int | None
+    shuffle: bool
+    monitor: str | None
+    patience: int | None
+    target_loss: float | None
+    balance: str | Mapping[Any, float] | None
+    callbacks: Sequence[Callable[[History], object]]
+    workers: int | None
+    progress: bool
+
+    def __post_init__(self) -> None:
+        checks.instance("optimizer", self.optimizer, Optimizer, "SGD(0.1)")
+        checks.whole("epochs", self.epochs)
+        for name in ("batch_size", "patience", "workers"):
+            if getattr(self, name) is not None:
+                setattr(self, name, checks.whole(name, getattr(self, name)))
+        if self.target_loss is not None:
+            checks.number("target_loss", self.target_loss)
+        if isinstance(self.balance, Mapping):
+            self.balance = dict(self.balance)
+        else:
+            checks.one_of(
+                "balance, unless a mapping,", self.balance, (None, "replicate", "weights")
+            )
+
+
+def prepare(
+    state: State, plan: Plan, x: Any, y: Any, validation: Any, sample_weight: Any
+) -> tuple[Samples, Samples | None]:
+    """Split first, then weigh and measure the training rows, so that validation stays unseen."""
+    infers_classes = state.task is None and state.classes is None
+    train, held_out = state.samples(x, y, sample_weight), None
+    task = state.current_task
+    if isinstance(validation, Real):
+        share = checks.fraction("validation", validation)
+        if share:
+            is_classes = isinstance(task, Classification)
+            strata = class_numbers(state, train) if is_classes else np.zeros(len(train), np.intp)
+            rng = random.generator(state.seed, random.Purpose.HOLD_OUT)
+            part = splits.deal(strata, (1 - share, share), rng)
+            train, held_out = train.subset(part == 0), train.subset(part == 1)
+    elif isinstance(validation, tuple | list) and len(validation) == 2:
+        held_out = state.samples(validation[0], validation[1], prefix="validation ")
+    elif validation is not None:
+        raise TypeError(
+            f"validation must be a pair (x, y) or a fraction; got a {type(validation).__name__}."
+        )
+    if held_out is not None and infers_classes and isinstance(task, Classification):
+        unseen = np.setdiff1d(task.class_numbers(held_out.y), task.class_numbers(train.y))
+        if len(unseen) and train.y.ndim == 1:
+            raise ValueError(
+                f"The validation rows have the label {listing(task.classes[unseen].tolist())}, "
+                "which the training rows lack."
+            )
+    if plan.balance is not None:
+        train = _weigh(state, train, plan.balance)
+    state.learn(train)
+    return train, held_out
+
+
+def class_numbers(state: State, samples: Samples) -> Array:
+    task = state.current_task
+    if not isinstance(task, Classification):
+        raise ValueError("balance needs one class for each sample. Use sample_weight instead.")
+    return task.class_numbers(samples.y)
+
+
+def _weigh(state: State, train: Samples, how: str | Mapping[Any, float]) -> Samples:
+    numbers = class_numbers(state, train)
+    if isinstance(how, Mapping):
+        assert isinstance(state.task, Classification)
+        weights = np.array(labels.class_weights(how, state.task.classes.tolist(), "balance"))[
+            numbers
+        ]
+    elif how == "weights":
+        weights = balance.balancing_weights(numbers)
+    else:
+        return train
+    return dataclasses.replace(
+        train, weights=weights * (1 if train.weights is None else train.weights)
+    )

@@ -1,0 +1,126 @@
+"""One step of gradient descent on one batch."""
+
+import functools
+
+import numpy as np
+
+from nanonet import parallel
+from nanonet.backend import ALONE, Array, Group, Team, in_blocks, is_elementwise, to_host
+from nanonet.data.samples import Samples
+from nanonet.layers import Run
+from nanonet.layers.base import Gradients
+from nanonet.optimizers import Optimizer
+from nanonet.state import Memory, State
+
+
+def load_batch(
+    state: State, samples: Samples, positions: Array | slice
+) -> tuple[Array, Array, Array]:
+    """Inputs, targets and weights (or None), on the model's device and in its type."""
+    network, weights = state.network, samples.weights
+    x = network.xp.asarray(samples.inputs(positions), network.dtype)
+    y = network.loss_targets(state.current_task.targets(samples.y[positions]))
+    return x, y, None if weights is None else network.xp.asarray(weights[positions], network.dtype)
+
+
+class Stepper:
+    """`differentiate` fills `gradient` and changes nothing else. `descend` then takes the step."""
+
+    def __init__(self, state: State, team: Team) -> None:
+        state.require_measured()
+        self.state, self.network, self.team = state, state.network, team
+        network = state.network
+        self._vectors = [network.xp.empty_like(network.theta) for _ in range(team.size)]
+        self._views = [network.parameters.over(vector).arrays for vector in self._vectors]
+        self.gradient = self._vectors[0] if team.size == 1 else network.xp.empty_like(network.theta)
+        self._block = parallel.block_rows(network) if parallel.batching(network) == "rows" else None
+        self._checked = False
+
+    def differentiate(self, x: Array, y: Array, weights: Array) -> list[Array]:
+        """Find ∇C. Returns the outputs that the loss saw, in pieces."""
+        if self.team.size == 1 and len(x) <= (self._block or len(x)):
+            return [self._pass(x, y, weights, ALONE, 0, len(x), add=False)]
+        shares = self.team.run(functools.partial(self._work, x, y, weights), len(x))
+        return [output for share in shares for output in share]
+
+    def _work(self, x: Array, y: Array, weights: Array, group: Group) -> list[Array]:
+        outputs: list[Array] = []
+        for rows in parallel.blocks(group.share(len(x)), self._block or len(x)):
+            group.check_others()
+            mine = x[rows], y[rows], None if weights is None else weights[rows]
+            outputs.append(self._pass(*mine, group, rows.start, len(x), add=bool(outputs)))
+        if self.team.size > 1:
+            part = group.share(len(self.gradient))
+            self.gradient[part] = group.sum(self._vectors[group.rank], part)
+        return outputs
+
+    def _pass(
+        self, x: Array, y: Array, weights: Array, group: Group, first: int, total: int, add: bool
+    ) -> Array:
+        state = self.state
+        run = Run(True, self.network.xp, state.seed, state.steps, group, first, total, False, False)
+        output, gradients = self.network.backpropagate(x, y, weights, run)
+        if not self._checked:
+            self._check(gradients)
+        for name, view in self._views[group.rank].items():
+            if add:
+                view += gradients[name]
+            else:
+                view[...] = gradients[name]
+        if group.rank == 0:
+            self._statistics = run.statistics
+        return output
+
+    def _check(self, gradients: Gradients) -> None:
+        """A gradient of the wrong shape might otherwise be broadcast into place."""
+        parameters = self.network.parameters
+        if stray := gradients.keys() ^ parameters.keys():
+            path, _, name = min(stray).rpartition(".")
+            raise ValueError(
+                f"Layer {path}: backward must give one gradient for each parameter; "
+                f"{name!r} {'is missing' if min(stray) in parameters else 'is not one of them'}."
+            )
+        for name, parameter in parameters.items():
+            if np.shape(gradients[name]) != parameter.shape:
+                raise ValueError(
+                    f"{name} has shape {parameter.shape}, but backward gave it a gradient "
+                    f"of shape {np.shape(gradients[name])}."
+                )
+        self._checked = True
+
+    def cost(self, outputs: list[Array], y: Array, weights: Array) -> float:
+        costs = self.network.costs(self.network.xp.concatenate(outputs), y)
+        return float(to_host(costs if weights is None else costs * weights).mean(dtype=np.float64))
+
+    def descend(self, optimizer: Optimizer, memory: Memory, epochs: float | None) -> float:
+        """Update θ and the running statistics. Returns the learning rate used."""
+        lr = optimizer.rate(memory.steps, epochs)
+        vectors = [self.network.theta, *[memory.vectors[name] for name in optimizer.state]]
+        t, update = memory.steps + 1, optimizer.update
+
+        def formula(gradient: Array, theta: Array, *state: Array) -> tuple[Array, ...]:
+            new = update(theta, gradient, lr, t, *state)
+            return new if type(new) is tuple else (new,)
+
+        def update_share(group: Group) -> None:
+            for span in self.network.trainable:
+                part = group.share(span.stop - span.start)
+                mine = slice(span.start + part.start, span.start + part.stop)
+                outputs = [vector[mine] for vector in vectors]
+                in_blocks(formula, [self.gradient[mine], *outputs], outputs)
+
+        if is_elementwise(update):
+            self.team.run(update_share, self.team.size)
+        else:
+            for name in self.network.frozen & self.network.parameters.keys():
+                self.gradient[self.network.parameters.spans[name]] = 0
+            for vector, new in zip(vectors, formula(self.gradient, *vectors), strict=True):
+                for span in self.network.trainable:
+                    vector[span] = new[span]
+        for layer, statistics in self._statistics:
+            if not layer.frozen:
+                for name, value in statistics.items():
+                    getattr(layer, name)[...] = value
+        memory.steps += 1
+        self.state.steps += 1
+        return lr
