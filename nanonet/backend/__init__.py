@@ -1,8 +1,9 @@
 """Devices, element-wise formulas and worker groups: the only package that names CuPy."""
 
 from .devices import Array, ArrayModule, Shape, array_module, device_module, to_host
-from .formulas import elementwise, in_blocks, is_elementwise
+from .formulas import as_rows, elementwise, formula, is_elementwise, write_back
 from .groups import ALONE, Group
+from .memory import empty
 from .workers import Team, available_cores
 
 __all__ = [
@@ -13,10 +14,13 @@ __all__ = [
     "Shape",
     "Team",
     "array_module",
+    "as_rows",
     "available_cores",
     "device_module",
     "elementwise",
-    "in_blocks",
+    "empty",
+    "formula",
     "is_elementwise",
     "to_host",
+    "write_back",
 ]

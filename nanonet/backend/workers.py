@@ -11,6 +11,7 @@ from typing import Any, Self, TypeVar
 
 from .devices import Array
 from .groups import ALONE, Group
+from .memory import RECYCLER, Recycler
 
 T = TypeVar("T")
 
@@ -74,11 +75,14 @@ class Team:
         self._cleanup = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
+        self._recyclers = [Recycler() for _ in range(self.size)]
+        self._cleanup.callback(self._recyclers.clear)
+        self._cleanup.callback(RECYCLER.reset, RECYCLER.set(self._recyclers[0]))
         if self.size > 1:
             from concurrent.futures import ThreadPoolExecutor
 
             self._cleanup.enter_context(_BLAS.one_thread())
-            # A pool each, so that a worker keeps its thread and that thread's scratch memory.
+            # A pool each, so that a worker stays on one thread, near its cache.
             self._threads = [
                 self._cleanup.enter_context(ThreadPoolExecutor(1, "nanonet"))
                 for _ in range(self.size - 1)
@@ -101,6 +105,7 @@ class Team:
         try:
             for thread, group in zip(self._threads, groups[1:], strict=False):
                 context = contextvars.copy_context()  # carries np.errstate
+                context.run(RECYCLER.set, self._recyclers[group.rank])
                 futures.append(thread.submit(context.run, group.do, work))
             mine = []
             with contextlib.suppress(Abandoned):  # the error behind it is raised below

@@ -10,8 +10,12 @@ With z^l = w^l a^(l−1) + b^l and a^l = φ(z^l), backpropagation is four equati
 
 from .activations import GELU, Activation, BipolarSigmoid, LeakyReLU, ReLU, Sigmoid, Softmax, Tanh
 from .base import Layer, Saved
+from .convolution import Conv2D
 from .dense import Dense, Flatten
 from .noise import Dropout, GaussianNoise
+from .normalization import BatchNorm, LayerNorm
+from .pooling import AvgPool2D, GlobalAvgPool2D, MaxPool2D
+from .residual import PadChannels, Residual
 from .run import Run, Visit
 from .scaling import Standardize, Unstandardize
 from .sequential import Sequential
@@ -19,14 +23,22 @@ from .sequential import Sequential
 __all__ = [
     "GELU",
     "Activation",
+    "AvgPool2D",
+    "BatchNorm",
     "BipolarSigmoid",
+    "Conv2D",
     "Dense",
     "Dropout",
     "Flatten",
     "GaussianNoise",
+    "GlobalAvgPool2D",
     "Layer",
+    "LayerNorm",
     "LeakyReLU",
+    "MaxPool2D",
+    "PadChannels",
     "ReLU",
+    "Residual",
     "Run",
     "Saved",
     "Sequential",

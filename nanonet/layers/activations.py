@@ -3,7 +3,7 @@
 import math
 
 from nanonet import checks
-from nanonet.backend import Array, array_module
+from nanonet.backend import Array, array_module, formula
 
 from .base import Gradients, Layer, Saved
 from .run import Run
@@ -67,11 +67,21 @@ class ReLU(Activation):
     """φ(z) = max(z, 0)"""
 
     def forward(self, z: Array, run: Run) -> tuple[Array, Saved]:
-        a = run.xp.maximum(z, 0)
+        a = relu(z)
         return a, Saved(a=a)
 
     def backward(self, saved: Saved, delta: Array, run: Run) -> tuple[Array, Gradients]:
-        return delta * (saved.a > 0), {}  # φ′ = 1 where z > 0, and 0 elsewhere
+        return where_positive(delta, saved.a), {}  # φ′ = 1 where z > 0, and 0 elsewhere
+
+
+@formula
+def relu(z: Array) -> Array:
+    return array_module(z).maximum(z, 0)
+
+
+@formula
+def where_positive(delta: Array, a: Array) -> Array:
+    return delta * (a > 0)
 
 
 class LeakyReLU(Activation):

@@ -129,6 +129,11 @@ class Layer(Configurable):
 _SET_BY_BUILD = Layer.__annotations__.keys() - {"batching"} | {"path", "frozen"}
 
 
+def channels_of(shape: Shape) -> int:
+    """The features of a vector or the channels of an image, where (H, W) is one channel."""
+    return 1 if len(shape) == 2 else shape[-1]
+
+
 def join(path: str, name: str) -> str:
     return f"{path}.{name}" if path else name
 

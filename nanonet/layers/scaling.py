@@ -2,10 +2,15 @@
 
 import numpy as np
 
-from nanonet.backend import Array, Shape, to_host
+from nanonet.backend import Array, Shape, formula, to_host
 
-from .base import Batches, Gradients, Layer, Saved
+from .base import Batches, Gradients, Layer, Saved, channels_of
 from .run import Run
+
+
+@formula
+def standard_scores(values: Array, mean: Array, std: Array) -> Array:
+    return (values - mean) / std
 
 
 class Scaling(Layer):
@@ -17,11 +22,11 @@ class Scaling(Layer):
     count: Array  # of the values behind each mean; 0 until they are measured
 
     def initial_statistics(self, shape: Shape) -> dict[str, Array]:
-        channels = 1 if len(shape) == 2 else shape[-1]  # (H, W) is one channel
+        channels = channels_of(shape)
         return {"mean": np.zeros(channels), "std": np.ones(channels), "count": np.zeros(())}
 
     def standardize(self, values: Array) -> Array:
-        return (values - self.mean) / self.std
+        return standard_scores(values, self.mean, self.std)
 
     def _measure(self, batches: Batches) -> None:
         if self.count:

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from nanonet import parallel
-from nanonet.backend import ALONE, Array, Group, Team, in_blocks, is_elementwise, to_host
+from nanonet.backend import ALONE, Array, Group, Team, is_elementwise, to_host, write_back
 from nanonet.data.samples import Samples
 from nanonet.layers import Run
 from nanonet.layers.base import Gradients
@@ -106,8 +106,7 @@ class Stepper:
             for span in self.network.trainable:
                 part = group.share(span.stop - span.start)
                 mine = slice(span.start + part.start, span.start + part.stop)
-                outputs = [vector[mine] for vector in vectors]
-                in_blocks(formula, [self.gradient[mine], *outputs], outputs)
+                write_back(formula, self.gradient[mine], [vector[mine] for vector in vectors])
 
         if is_elementwise(update):
             self.team.run(update_share, self.team.size)

@@ -1,0 +1,62 @@
+"""Convolution as a dense layer on patches ("im2col"), a few images at a time.
+
+With each stop of the window laid out as a row of a matrix P, and each kernel as a row of w:
+
+    z = P wᵀ        ∂C/∂w = δᵀ P        ∂C/∂P = δ w, added back to where each patch came from
+"""
+
+from nanonet.backend import Array, array_module, empty
+
+from .copying import copy_runs, image_blocks, strided
+from .windows import Window, cell_view, pad, scatter_cells
+
+BUDGET = 2**18
+SHORT_RUN = 12  # values in a row of the window; fewer are slow to copy
+
+
+def correlate(a: Array, w: Array, window: Window) -> Array:
+    xp, kernels = array_module(a), w.reshape(len(w), -1)
+    z = empty(xp, (len(a), *window.output, len(w)), a.dtype)
+    for block in _blocks(a, w, window):
+        xp.matmul(_patches(a[block], window), kernels.T, out=z[block].reshape(-1, len(w)))
+    return z
+
+
+def gradients(
+    a: Array, w: Array, delta: Array, window: Window, to_input: bool
+) -> tuple[Array, Array]:
+    xp, (filters, *_, channels) = array_module(a), w.shape
+    dw = xp.zeros((filters, w[0].size), a.dtype)
+    da = empty(xp, a.shape, a.dtype) if to_input else None
+    by_cell = w.reshape(filters, window.cells, channels).transpose(1, 0, 2)
+    for block in _blocks(a, w, window):
+        errors = delta[block].reshape(-1, filters)
+        dw += errors.T @ _patches(a[block], window)
+        if da is not None:
+            cells = empty(xp, (window.cells, len(errors), channels), a.dtype)
+            xp.matmul(errors, by_cell, out=cells)
+            scatter_cells(cells, window, da[block])
+    return da, dw.reshape(w.shape)
+
+
+def _blocks(a: Array, w: Array, window: Window) -> list[slice]:
+    # With fewer rows than there are filters, reading w would cost more than making P.
+    return image_blocks(a, window.stops * w[0].size, BUDGET, least=-(-2 * len(w) // window.stops))
+
+
+def _patches(images: Array, window: Window) -> Array:
+    xp, padded, channels = array_module(images), pad(images, window), images.shape[3]
+    if window.cells == 1 and window.stride == (1, 1):
+        return padded.reshape(-1, channels)
+    view = cell_view(padded, window)
+    if window.size[1] * channels < SHORT_RUN:  # build Pᵀ, whose runs are rows of the image
+        columns = empty(xp, (*window.size, channels, *view.shape[2:5]), images.dtype)
+        copy_runs(columns, view.transpose(0, 1, 5, 2, 3, 4))
+        return columns.reshape(window.cells * channels, -1).T
+    view = view.transpose(2, 3, 4, 0, 1, 5)
+    if window.dilation[1] == 1:  # a row of the window is one run in memory
+        shape = (*view.shape[:4], window.size[1] * channels)
+        view = strided(padded, shape, (*view.strides[:4], padded.itemsize))
+    rows = empty(xp, view.shape, images.dtype)
+    copy_runs(rows, view)
+    return rows.reshape(-1, window.cells * channels)
