@@ -24,7 +24,12 @@ def write(path: FilePath, header: Mapping[str, Any], arrays: Mapping[str, Array]
     members: dict[str, Any] = {name: to_host(array) for name, array in arrays.items()}
     target = Path(path).resolve()
     with _draft(path) as (draft, file):
-        np.savez(file, header=np.frombuffer(text.encode(), np.uint8), **members)
+        try:
+            np.savez(file, header=np.frombuffer(text.encode(), np.uint8), **members)
+        except ValueError as error:
+            if isinstance(error.__context__, KeyboardInterrupt):  # zipfile's cleanup hid it
+                raise error.__context__ from None
+            raise
         file.flush()
         os.fsync(file.fileno())
         file.close()
@@ -43,16 +48,17 @@ def _draft(path: FilePath) -> Iterator[tuple[Path, BinaryIO]]:
     target = Path(path).resolve()
     if target.is_dir():
         raise IsADirectoryError(f"Cannot write {path}: it is a folder. Give a file name.")
+    if target.exists() and not os.access(target, os.W_OK):  # renaming would get round that
+        raise PermissionError(f"Cannot write {path}: the file is read-only.")
     draft = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.tmp")
     try:
-        file = draft.open("xb")
-    except OSError as error:
-        raise type(error)(error.errno, f"Cannot write {path}: {error.strerror}") from None
-    try:
-        with file:
+        with draft.open("xb") as file:
             yield draft, file
+    except OSError as error:
+        raise type(error)(f"Cannot write {path}: {error.strerror or error}.") from error
     finally:
-        draft.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # it has been renamed, or was never made
+            draft.unlink()
 
 
 def read(path: FilePath) -> tuple[dict[str, Any], dict[str, Array]]:

@@ -38,7 +38,7 @@ def fraction(name: str, value: object) -> float:
 
 
 def one_of(name: str, value: T, options: Collection[object]) -> T:
-    if value not in list(options):
+    if getattr(value, "ndim", 0) or value not in list(options):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}; got {value!r}.")
     return value
 

@@ -9,6 +9,7 @@ import numpy as np
 from nanonet import checks
 from nanonet.backend import Array
 from nanonet.data import splits
+from nanonet.data.inputs import as_inputs
 from nanonet.labels import as_weights
 from nanonet.model import Model
 from nanonet.reports import Report, show
@@ -50,17 +51,21 @@ def cross_validate(
     """
     splits.same_length(x, y, "y")
     _refuse_leaks(model, fit)
+    if isinstance(model, Model):  # so that a bad row is named by its place in x, not in a fold
+        as_inputs(x, model.state.network.dtype)
     weights = fit.pop("sample_weight", None)
     weights = None if weights is None else as_weights(weights, len(x))
     rng = np.random.default_rng(seed)
     repeated = range(checks.whole("repeats", repeats))
     plan = [fold for _ in repeated for fold in splits.folds(y, folds, seed=rng, groups=groups)]
-    reports = []
+    reports, rate = [], getattr(fit.get("optimizer"), "lr", None)
     for (train, test), fold_seed in zip(plan, rng.integers(2**31, size=len(plan)), strict=True):
         data = splits.take(x, train), splits.take(y, train)
         if isinstance(model, Model):
             fitted = _copy_for_fold(model, int(fold_seed))
             fitted.fit(*data, sample_weight=None if weights is None else weights[train], **fit)
+            if rate is not None:
+                fit["optimizer"].lr = rate  # a callback may have changed it
         else:
             fitted = checks.instance(
                 "The recipe's result", model(*data, int(fold_seed)), Model, "Model(...)"
@@ -79,6 +84,8 @@ def _copy_for_fold(model: Model, seed: int) -> Model:
 
 def _refuse_leaks(model: Model | Recipe, fit: dict[str, Any]) -> None:
     if not isinstance(model, Model):
+        if not callable(model):
+            raise TypeError(f"model must be a Model or a function (x, y, seed); got {model!r}.")
         if fit:
             raise TypeError(f"A recipe calls fit itself, so {min(fit)}= has no use here.")
     elif model.state.steps or model.state.has_learnt:

@@ -62,6 +62,8 @@ def distinct(labels: Array) -> Array:
 
 
 def as_classes(classes: Iterable[Any]) -> Array:
+    if isinstance(classes, set | frozenset) or not isinstance(classes, Iterable):
+        raise TypeError(f"classes must be a list of the labels, in order; got {classes!r}.")
     checked = as_labels(classes if hasattr(classes, "dtype") else list(classes), "classes")
     if checked.ndim != 1 or len(checked) < 2 or len(distinct(checked)) < len(checked):
         raise ValueError(f"classes must list two or more different labels; got {classes!r}.")

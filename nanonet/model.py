@@ -99,8 +99,15 @@ class Model:
             progress: Whether to show a bar in a terminal or notebook.
         """
         if optimizer is None:
+            if not self.state.optimizer and (name := self.state.lost_optimizer):
+                raise ValueError(
+                    f"This model was trained with {name}, which was not loaded with it. "
+                    "Pass optimizer=, or name your own classes in load's custom=."
+                )
             optimizer = self.state.optimizer or Adam()
-        functions = [callbacks] if callable(callbacks) else callbacks
+        functions = list(callbacks) if isinstance(callbacks, Iterable) else [callbacks]
+        if not all(map(callable, functions)):
+            raise TypeError(f"callbacks must be functions f(model, history); got {callbacks!r}.")
         bound = [functools.partial(callback, self) for callback in functions]
         plan = Plan(
             optimizer=optimizer,
@@ -214,14 +221,17 @@ class Model:
     def threshold(self) -> float | None:
         """The output from which a sample counts as positive; None unless there are two classes."""
         state = self.state
-        return state.threshold if state.network.built else state.chosen_threshold
+        unset = state.chosen_threshold is None and state.network.built
+        return state.threshold if unset else state.chosen_threshold
 
     @threshold.setter
-    def threshold(self, value: float) -> None:
-        if self.state.task and self.state.task.default_threshold is None:
-            raise ValueError("Only a model that answers yes or no has a threshold.")
-        bounds = self.state.network.bounds or (-np.inf, np.inf)
-        self.state.chosen_threshold = checks.number("threshold", value, *bounds)
+    def threshold(self, value: float | None) -> None:
+        if value is not None:
+            if self.state.task and self.state.task.default_threshold is None:
+                raise ValueError("Only a model that answers yes or no has a threshold.")
+            bounds = self.state.network.bounds or (-np.inf, np.inf)
+            value = checks.number("threshold", value, *bounds)
+        self.state.chosen_threshold = value
 
     @property
     def classes(self) -> list[Any] | None:

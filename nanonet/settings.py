@@ -1,5 +1,6 @@
 """The settings of layers, losses and optimisers: shown by `repr`, and kept as plain JSON."""
 
+import datetime
 import enum
 import inspect
 from collections.abc import Mapping
@@ -55,6 +56,9 @@ def describe(value: Any, where: str = "a value") -> Any:
             return value.item()
         case None | bool() | int() | float() | str():
             return value
+        case datetime.date():
+            kind = "datetime" if isinstance(value, datetime.datetime) else "date"
+            return {kind: value.isoformat()}
         case list():
             return [describe(item, where) for item in value]
         case tuple():
@@ -97,6 +101,10 @@ def rebuild(data: Any, custom: Mapping[str, Any]) -> Any:
             return dict(rebuild(pairs, custom))
         case {"array": items, "dtype": dtype}:
             return np.array(rebuild(items, custom), dtype)
+        case {"date": text}:
+            return datetime.date.fromisoformat(text)
+        case {"datetime": text}:
+            return datetime.datetime.fromisoformat(text)
         case {"enum": name, "member": member}:
             return given(name)[member]
         case {"function": name}:

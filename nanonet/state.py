@@ -52,6 +52,7 @@ class State:
     steps: int = 0  # these two number the random draws, so they never start again
     epochs: int = 0
     optimizer: Optimizer | None = None  # the one last used
+    lost_optimizer: str = ""  # its name in a file, which matters if loading could not remake it
     memories: weakref.WeakKeyDictionary[Optimizer, Memory] = field(
         default_factory=weakref.WeakKeyDictionary
     )
@@ -115,6 +116,8 @@ class State:
         task, network = self._infer_task(y), self.network
         if isinstance(network.head, Unstandardize) and not isinstance(task, Regression):
             raise ValueError("Unstandardize is for targets that are amounts, but y holds classes.")
+        if self.chosen_threshold is not None and task.default_threshold is None:
+            raise ValueError("A threshold is set, but y does not hold answers of yes or no.")
         if isinstance(network.loss, LogitLoss) and network.loss.class_weight is not None:
             if not isinstance(task, Classification):
                 raise ValueError("class_weight needs one class a sample. Use sample_weight.")
@@ -132,9 +135,8 @@ class State:
     @property
     def threshold(self) -> Any:
         default = self.current_task.default_threshold
-        return (
-            default if default is None or self.chosen_threshold is None else self.chosen_threshold
-        )
+        unused = default is None or self.chosen_threshold is None
+        return default if unused else self.chosen_threshold
 
     def learn(self, samples: Samples) -> None:
         """Let the layers measure the training rows, if they have not yet."""

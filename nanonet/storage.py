@@ -39,13 +39,16 @@ def contents(state: State, weights: Weights) -> tuple[dict[str, Any], dict[str, 
         name: describe(getattr(state, name), name) for name in FIELDS
     }
     header["history"] = {
-        "values": history,
+        "values": {
+            name: describe(values, f"history[{name!r}]") for name, values in history.items()
+        },
         "best_epoch": history.best_epoch,
         "stopped_by": history.stopped_by,
     }
     arrays = weight_arrays(network, weights)
-    header["optimizer"] = None
+    header["optimizer"], header["optimizer_name"] = None, state.lost_optimizer
     if state.optimizer is not None:
+        header["optimizer_name"] = type(state.optimizer).__name__
         memory = state.memory(state.optimizer)
         with contextlib.suppress(CannotDescribe):  # the weights matter more than this does
             rule = describe(state.optimizer)
@@ -87,6 +90,7 @@ def load(path: FilePath, custom: Iterable[Any], device: str) -> State:
         state.drawn, state.history = header["drawn"], read_history(header)
         network.restore(read_weights(network, arrays))
         network.set_frozen(frozenset(header["frozen"]))
+        state.lost_optimizer = header["optimizer_name"]
         if header["optimizer"]:
             with contextlib.suppress(UnknownName):  # predicting should not need its class
                 state.optimizer = optimizer = rebuild(header["optimizer"]["rule"], known)

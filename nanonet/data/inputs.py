@@ -50,7 +50,7 @@ def as_inputs(x: Any, dtype: np.dtype[Any], name: str = "x") -> Array:
 
 
 def _as_numbers(x: Any, name: str) -> Array:
-    if getattr(x, "mask", None) is not None and isinstance(x, np.ma.MaskedArray):
+    if hasattr(x, "mask") and isinstance(x, np.ma.MaskedArray):  # np.ma is slow to import
         x = np.ma.filled(x.astype(np.float64), np.nan)
     try:
         array = to_host(x)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -40,11 +41,13 @@ def split(
     same_length(x, strata, "y")
     if shuffle:
         part = deal(strata, shares, np.random.default_rng(seed), groups)
+        parts: list[Array] = [part == i for i in range(len(shares))]
     elif groups is None:
-        part = np.repeat(np.arange(len(shares)), _sizes(len(strata), shares))
+        edges = [0, *np.cumsum(_sizes(len(strata), shares)).tolist()]
+        parts = [slice(*pair) for pair in itertools.pairwise(edges)]  # a memory map stays on disk
     else:
         raise ValueError("shuffle=False cuts at fixed rows, so it cannot keep groups together.")
-    return [Part(take(x, part == i), take(y, part == i)) for i in range(len(shares))]
+    return [Part(take(x, rows), take(y, rows)) for rows in parts]
 
 
 def folds(y: Any, count: int, *, seed: Any = 0, groups: Any = None) -> list[tuple[Array, Array]]:
@@ -57,7 +60,7 @@ def folds(y: Any, count: int, *, seed: Any = 0, groups: Any = None) -> list[tupl
 def take(data: Any, rows: Array) -> Any:
     if hasattr(data, "iloc"):
         return data.iloc[rows]
-    if isinstance(data, list | tuple):
+    if isinstance(data, list | tuple | range):
         return [data[row] for row in np.arange(len(data))[rows]]
     return data[rows]
 

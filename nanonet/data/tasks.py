@@ -23,7 +23,7 @@ class Regression(Configurable):
 
     def encode(self, y: Array, name: str) -> Array:
         if y.dtype.kind not in "biuf":
-            raise ValueError(f"This model predicts numbers, but {name} holds {y.flat[0]!r}.")
+            raise ValueError(f"This model predicts numbers, but {name} holds {y.item(0)!r}.")
         if self.shape not in (y.shape[1:], (*y.shape[1:], 1)):
             raise _mismatch(y, self.shape, name)
         return y.reshape(len(y), *self.shape)
@@ -52,9 +52,8 @@ class Classification(Configurable):
         self.classes, self.outputs, self.bounds = classes, outputs, bounds
         self.binary = len(classes) == 2
         self.default_threshold = sum(bounds) / 2 if self.binary else None
-        self.metric_names = (*self.headline, "precision", "recall", "f1") + (
-            "roc_auc",
-        ) * self.binary
+        ranking = ["roc_auc"] if self.binary else []
+        self.metric_names = (*self.headline, "precision", "recall", "f1", *ranking)
         if len(classes) != max(outputs, 2):
             raise ValueError(
                 f"There are {len(classes)} classes ({listing(classes.tolist())}) but the network "
@@ -175,6 +174,8 @@ def infer_task(
         )
     (outputs,) = shape
     if isinstance(loss, BinaryCrossEntropy) and outputs > 1 and y is not None and vector is None:
+        if classes is not None and len(classes) != outputs:
+            raise ValueError(f"There are {len(classes)} classes but {outputs} outputs.")
         return MultiLabel(outputs)
     if classes is None:
         classes = _infer_classes(vector, outputs)

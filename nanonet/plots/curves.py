@@ -18,8 +18,9 @@ def learning_curves(
     best_epoch: int | None = None,
 ) -> Figure:
     """A panel for each of `metrics`: by default the loss, and the accuracy or absolute error."""
-    if not history:
+    if not any(history.values()):
         raise ValueError("There is nothing to plot: no epoch has finished.")
+    metrics = [metrics] if isinstance(metrics, str) else metrics
     names = metrics or [name for name in ("loss", "accuracy", "mae") if name in history]
     if unknown := [name for name in names if name not in history and f"val_{name}" not in history]:
         raise ValueError(f"The history has no {unknown[0]!r}; it has {', '.join(history)}.")

@@ -60,6 +60,7 @@ class Checkpoint:
             history = storage.read_history(header)
         network.restore(last)
         network.set_frozen(frozenset(header["frozen"]))
+        state.chosen_threshold = header["chosen_threshold"]
         state.memories[plan.optimizer], state.history = memory, history
         state.steps, state.epochs, state.run = header["steps"], header["epochs"], header["run"]
         if not isinstance(plan.optimizer.lr, Schedule):

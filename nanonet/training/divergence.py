@@ -57,10 +57,8 @@ def advice(epoch: Epoch) -> str:
     state, train = epoch.state, epoch.train
     scaled = [layer for layer in state.network.layers if isinstance(layer, Scaling)]
     tips = ["Try a lower learning rate."]
-    if np.abs(train.inputs(slice(64)).astype(float)).max() > 50 and scaled in (
-        [],
-        [state.network.head],
-    ):
+    raw_inputs = all(layer is state.network.head for layer in scaled)
+    if raw_inputs and np.abs(train.inputs(slice(64)).astype(float)).max() > 50:
         tips.append("The inputs are large: start the network with Standardize().")
     if isinstance(state.task, Regression) and not state.network.head and np.abs(train.y).max() > 50:
         tips.append("The targets are large: end the network with Unstandardize().")

@@ -55,12 +55,8 @@ class Epoch:
         self, stepper: Stepper, brief: bool, advance: Callable[[float], None]
     ) -> dict[str, float]:
         """Train, and return what was measured on the way. Raises if a value is not finite."""
-        state, network, train, optimizer = (
-            self.state,
-            self.state.network,
-            self.train,
-            self.plan.optimizer,
-        )
+        state, train, optimizer = self.state, self.train, self.plan.optimizer
+        network = state.network
         memory, count, done = state.memory(optimizer), len(self.edges) - 1, 0
         # Kept by row, so that a replicated row counts once, as it would in validation.
         outputs = np.empty((len(train), *network.chain.output_shape), network.dtype)

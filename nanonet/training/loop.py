@@ -70,8 +70,10 @@ class Training:
                 history.stopped_by = self.judge.reason_to_stop(history)
                 while history.epochs < plan.epochs and not history.stopped_by:
                     self._record(self._train_and_validate(stepper, progress), progress)
-        except BaseException:
+        except BaseException as error:
             self._go_back(self._now)  # Ctrl-C may have landed in the middle of an update
+            if isinstance(error, KeyboardInterrupt) and history.epochs:
+                self._write_checkpoint()  # or in the middle of this
             raise
         finally:
             if self.best:
@@ -104,8 +106,11 @@ class Training:
                 history.stopped_by = "callback"
         finally:
             self._before, self._now = self._now, self._moment()
-            if self.checkpoint and divergence.finite(self.state.network.theta):
-                self.checkpoint.write(self.plan, self.best)
+            self._write_checkpoint()
+
+    def _write_checkpoint(self) -> None:
+        if self.checkpoint and divergence.finite(self.state.network.theta):
+            self.checkpoint.write(self.plan, self.best)
 
     def _diagnose(self, epoch: Epoch, stepper: Stepper) -> divergence.Diverged:
         number = self.history.epochs + 1

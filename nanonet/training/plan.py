@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -14,7 +15,7 @@ from nanonet import checks, labels
 from nanonet.backend import Array, random
 from nanonet.data import balance, splits
 from nanonet.data.samples import Samples
-from nanonet.data.tasks import Classification
+from nanonet.data.tasks import Classification, Regression
 from nanonet.history import History
 from nanonet.optimizers import Optimizer
 from nanonet.state import State
@@ -41,6 +42,7 @@ class Plan:
         for name in ("batch_size", "patience", "workers"):
             if getattr(self, name) is not None:
                 setattr(self, name, checks.whole(name, getattr(self, name)))
+        self.shuffle = bool(checks.one_of("shuffle", self.shuffle, (True, False)))
         if self.target_loss is not None:
             checks.number("target_loss", self.target_loss)
         if isinstance(self.balance, Mapping):
@@ -69,8 +71,10 @@ def prepare(
     elif isinstance(validation, tuple | list) and len(validation) == 2:
         held_out = state.samples(validation[0], validation[1], prefix="validation ")
     elif validation is not None:
+        length = f" of length {len(validation)}" if isinstance(validation, Sized) else ""
         raise TypeError(
-            f"validation must be a pair (x, y) or a fraction; got a {type(validation).__name__}."
+            "validation must be a pair (x, y) or a fraction; "
+            f"got a {type(validation).__name__}{length}."
         )
     if held_out is not None and infers_classes and isinstance(task, Classification):
         unseen = np.setdiff1d(task.class_numbers(held_out.y), task.class_numbers(train.y))
@@ -81,8 +85,21 @@ def prepare(
             )
     if plan.balance is not None:
         train = _weigh(state, train, plan.balance)
+    if train.weights is not None and not train.weights.any():
+        raise ValueError("Every training row has a weight of 0, so there is nothing to learn from.")
+    if isinstance(task, Regression) and (bounds := state.network.bounds):
+        _warn_if_out_of_reach(train.y, *bounds)
     state.learn(train)
     return train, held_out
+
+
+def _warn_if_out_of_reach(y: Array, low: float, high: float) -> None:
+    if y.min() < low or y.max() > high:
+        warnings.warn(
+            f"y runs from {y.min():g} to {y.max():g}, but the last activation only gives {low:g} "
+            f"to {high:g}. For amounts, leave it out. For labels, pass classes=.",
+            stacklevel=5,
+        )
 
 
 def class_numbers(state: State, samples: Samples) -> Array:
@@ -96,9 +113,8 @@ def _weigh(state: State, train: Samples, how: str | Mapping[Any, float]) -> Samp
     numbers = class_numbers(state, train)
     if isinstance(how, Mapping):
         assert isinstance(state.task, Classification)
-        weights = np.array(labels.class_weights(how, state.task.classes.tolist(), "balance"))[
-            numbers
-        ]
+        by_class = labels.class_weights(how, state.task.classes.tolist(), "balance")
+        weights = np.array(by_class)[numbers]
     elif how == "weights":
         weights = balance.balancing_weights(numbers)
     else:
