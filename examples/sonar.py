@@ -229,7 +229,7 @@ def main(arguments=None):
     try:
         x, y = nn.datasets.sonar(options.data)
         if x.min() < 0 or set(y) != set(CLASSES):
-            fail(f"{options.data} must hold both mines and rocks, with energies from 0 up")
+            fail(f"{options.data} must hold both mines and rocks, and no negative energy")
         if options.run is not table:
             options.output.mkdir(parents=True, exist_ok=True)
         options.run(x, y, options)

@@ -67,7 +67,7 @@ def test_the_classroom_report_agrees_with_its_rows(run, units, rock):
 
 
 @pytest.mark.parametrize("option", [("--seed", 1), ("--rate", 1), ("--hidden", 0), ("--epochs", 4)])
-def test_an_option_changes_the_outputs_and_nothing_else_does(option):
+def test_an_option_changes_the_outputs_and_a_rerun_does_not(option):
     def outputs(*arguments):
         options = sonar.parse([*QUICK, "--rate", "0.5", *map(str, arguments)])
         train, validation, _ = nn.split(X, Y, sonar.FRACTIONS)
@@ -141,7 +141,7 @@ def test_another_file_is_read(run, tmp_path):
     [
         ("--data missing.csv", "missing.csv"),
         ("--data short.csv", "line 1"),
-        ("--data negative.csv", "from 0 up"),
+        ("--data negative.csv", "negative energy"),
         ("--data nan.csv", "line 1"),
         ("--data rocks.csv", "both mines and rocks"),
         ("--data two.csv", "too few"),
