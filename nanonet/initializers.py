@@ -90,4 +90,6 @@ def draw(init: Init, shape: Shape, rng: np.random.Generator) -> Array:
     values = np.asarray((BY_NAME[init] if isinstance(init, str) else init)(shape, rng))
     if values.shape != shape:
         raise ValueError(f"its initialiser gave shape {values.shape} when asked for {shape}")
+    if not np.isfinite(values).all():
+        raise ValueError("its initialiser gave values that are not finite")
     return values

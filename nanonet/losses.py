@@ -36,8 +36,12 @@ class Loss(Configurable):
         columns = [each[:, None] if each.ndim == 1 else each for each in (a, y)]
         if columns[0].shape != columns[1].shape:
             raise ValueError(f"The outputs have shape {a.shape} but the targets {y.shape}.")
+        self._check(*columns)
         weights = 1 if sample_weight is None else as_weights(sample_weight, len(a))
         return float(np.mean(weights * self.cost(*columns)))
+
+    def _check(self, a: Array, y: Array, /) -> None:
+        """Refuse arrays whose cost would mean nothing. A model checks its data by itself."""
 
 
 class Quadratic(Loss):
@@ -95,6 +99,10 @@ class LogitLoss(Loss):
         self.class_weight = class_weight
         self.label_smoothing = checks.fraction("label_smoothing", label_smoothing)
 
+    def _check(self, z: Array, y: Array) -> None:
+        if y.min() < 0 or y.max() > 1:
+            raise ValueError(f"The targets of {type(self).__name__} must be from 0 to 1.")
+
     def _smooth(self, y: Array, classes: int) -> Array:
         if not self.label_smoothing:
             return y
@@ -138,6 +146,11 @@ class CrossEntropy(LogitLoss):
 
     def gradient(self, z: Array, y: Array) -> Array:
         return self._weigh(softmax(z) - self._smooth(y, y.shape[1]), y)  # δ^L = a − y
+
+    def _check(self, z: Array, y: Array) -> None:
+        if z.ndim != 2 or z.shape[1] == 1:  # the softmax of one logit is 1, at a cost of 0
+            raise ValueError("CrossEntropy needs a row of logits a sample, one for each class.")
+        super()._check(z, y)
 
 
 def _sum_per_sample(values: Array) -> Array:

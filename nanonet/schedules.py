@@ -17,12 +17,12 @@ class Schedule(Configurable):
     def __call__(self, time: float) -> float:
         raise NotImplementedError
 
-    def _set_unit(self, epochs: Any, steps: Any) -> list[float]:
+    def _set_unit(self, epochs: Any, steps: Any, may_be_several: bool = False) -> list[float]:
         """Keep whichever of the two was given, and return its checked values."""
         if (epochs is None) == (steps is None):
             raise ValueError(f"{type(self).__name__} needs one of epochs= and steps=.")
         unit, given = ("steps", steps) if epochs is None else ("epochs", epochs)
-        several = hasattr(given, "__len__")
+        several = may_be_several and hasattr(given, "__len__")
         times = [checks.positive(unit, time) for time in (given if several else [given])]
         setattr(self, unit, times if several else times[0])
         return times
@@ -41,7 +41,7 @@ class Milestones(Schedule):
     ) -> None:
         self.lr = checks.number("lr", lr, least=0)
         self.factor = checks.number("factor", factor, least=0)
-        self._milestones = self._set_unit(epochs, steps)
+        self._milestones = self._set_unit(epochs, steps, may_be_several=True)
 
     def __call__(self, time: float) -> float:
         return self.lr * self.factor ** sum(time >= milestone for milestone in self._milestones)
@@ -55,8 +55,7 @@ class Cosine(Schedule):
     ) -> None:
         self.lr = checks.number("lr", lr, least=0)
         self.final = checks.number("final", final, least=0)
-        self._set_unit(epochs, steps)
-        self._length = checks.positive("The length", epochs or steps)
+        (self._length,) = self._set_unit(epochs, steps)
 
     def __call__(self, time: float) -> float:
         return _glide(self.lr, self.final, time / self._length)
@@ -70,8 +69,7 @@ class OneCycle(Schedule):
     ) -> None:
         self.lr = checks.number("lr", lr, least=0)
         self.rise = checks.fraction("rise", rise)
-        self._set_unit(epochs, steps)
-        self._length = checks.positive("The length", epochs or steps)
+        (self._length,) = self._set_unit(epochs, steps)
 
     def __call__(self, time: float) -> float:
         done = time / self._length

@@ -19,7 +19,7 @@ from .report import Finding, GradientReport
 
 STEPS = (1e-5, 1e-7)  # the second is for curves too sharp, or corners too near, for the first
 TOLERANCE = 1e-5  # relative
-NUDGE = 1e-2  # far enough to leave a kink behind
+NUDGE = 1e-2  # far enough to leave a kink behind, in values of size 1
 
 
 def check_gradients(
@@ -45,10 +45,14 @@ def check_gradients(
         else:
             layer = checks.instance("The subject, unless a Model,", subject, Layer, "Dense(10)")
             problem = problems.of_layer(layer, x, training, rng)
+        if not problem.arrays:
+            raise ValueError("The model has no parameters to check. Use check_gradients(layer, x).")
         claimed = problem.gradients()
         findings = [
             _check(problem, name, claimed.get(name), entries, rng) for name in problem.arrays
         ]
+    for name in sorted(claimed.keys() - problem.arrays.keys()):
+        findings.append(Finding(name, False, note="it has a gradient but is not a parameter."))
     return GradientReport(tuple(findings))
 
 
@@ -119,14 +123,18 @@ def _is_kink(problem: Problem, name: str, direction: Array, rng: np.random.Gener
     """At a corner, such as ReLU's at 0, the two disagree there but agree nearby. A fault stays."""
     agreements = 0
     for attempt in range(3):
-        nudges = {
-            key: NUDGE * rng.normal(size=array.shape) for key, array in problem.arrays.items()
-        }
+        nudges = {key: _nudge(to_host(array), rng) for key, array in problem.arrays.items()}
         with _moved(problem, nudges):
             agreements += _compare(problem, name, problem.gradients()[name], direction).excess <= 1
         if attempt == 1 and agreements != 1:
             break
     return agreements >= 2
+
+
+def _nudge(array: Array, rng: np.random.Generator) -> Array:
+    """Small values get a small nudge: a large one could leave a fault behind as well."""
+    size = float(np.clip(np.abs(array).max() or 1, 1e-3, 1))
+    return NUDGE * size * rng.normal(size=array.shape)
 
 
 @contextlib.contextmanager
