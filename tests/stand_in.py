@@ -53,6 +53,7 @@ METHODS = {
     "astype": "order copy",
     "clip": "out",
     "copy": "order",
+    "dot": "out",
     "max": "axis out keepdims",
     "mean": "axis dtype out keepdims",
     "min": "axis out keepdims",
@@ -204,7 +205,7 @@ def _method(name):
             raise TypeError("A host list was passed to a device function.")
         return getattr(data, name)(*args, **keywords)
 
-    return _on_device(method, name, 1, METHODS[name])
+    return _on_device(method, name, 2 if name == "dot" else 1, METHODS[name])
 
 
 def _operator(name, reflected=False):
