@@ -1,7 +1,7 @@
 """Neural networks in NumPy, with backpropagation spelled out."""
 
-from . import architectures, datasets, initializers, metrics, plots, schedules
-from .backend import array_module, elementwise
+from . import architectures, augment, datasets, initializers, metrics, plots, schedules, testing
+from .backend import array_module
 from .cross_validation import cross_validate
 from .data.splits import folds, split
 from .gradcheck import check_gradients
@@ -82,10 +82,10 @@ __all__ = [
     "Unstandardize",
     "architectures",
     "array_module",
+    "augment",
     "check_gradients",
     "cross_validate",
     "datasets",
-    "elementwise",
     "folds",
     "initializers",
     "load",
@@ -93,4 +93,5 @@ __all__ = [
     "plots",
     "schedules",
     "split",
+    "testing",
 ]

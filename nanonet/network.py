@@ -59,7 +59,8 @@ class Network:
         delta = self.loss.gradient(output, y)
         if weights is not None:
             delta = delta * weights.reshape(-1, *[1] * (delta.ndim - 1))
-        _, gradients = self.body.backward(saved, delta / (run.batch_size or len(x)), run)
+        count = run.batch_size or len(x)
+        _, gradients = self.body.backward(saved, delta / count if count > 1 else delta, run)
         return output, gradients
 
     def costs(self, output: Array, y: Array) -> Array:

@@ -5,7 +5,7 @@ import itertools
 from nanonet.backend import available_cores
 from nanonet.network import Network
 
-BLOCK_VALUES = 2**19  # in the widest array of a block of rows
+BLOCK_VALUES = 2**20  # in the widest array of a block of rows
 VALUES_PER_WORKER = 2**16  # with less in that array, threads mostly wait for each other
 
 

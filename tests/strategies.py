@@ -9,6 +9,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 import nanonet as nn
+from nanonet.layers.base import channels_of
 from nanonet.network import Network
 
 seeds = st.integers(0, 2**32)
@@ -49,7 +50,55 @@ def output_shape(layers, shape):
     return nn.Sequential(layers).build(shape, np.random.default_rng(0))
 
 
-CONTAINERS = {nn.Sequential}
+IMAGES = shapes(2, most=6) | st.tuples(st.integers(1, 6), st.integers(1, 6), st.integers(1, 3))
+
+
+def is_image(shape):
+    return len(shape) > 1
+
+
+@st.composite
+def windows(draw, shape, dilates):
+    """A size, stride, padding and dilation that fit an image of `shape`."""
+    name = draw(st.sampled_from([None, "same", "valid"]))
+    axes = []
+    for length in shape[:2]:
+        size, dilation = draw(st.integers(1, 3)), draw(st.integers(1, 2 if dilates else 1))
+        padding = 0 if name else draw(st.integers(0, 3 if dilates else size - 1))
+        if name != "same":
+            size = min(size, (length + 2 * padding - 1) // dilation + 1)
+        axes.append((size, draw(st.integers(1, 3)), padding, dilation))
+    size, stride, padding, dilation = zip(*axes, strict=True)
+    return size, stride, name or padding, dilation
+
+
+def convolutions(shape):
+    def make(filters, window, bias):
+        return nn.Conv2D(filters, *window, bias=bias)
+
+    return st.builds(make, st.integers(1, 3), windows(shape, dilates=True), st.booleans())
+
+
+def pools(kind):
+    return lambda shape: windows(shape, dilates=False).map(lambda window: kind(*window[:3]))
+
+
+@st.composite
+def residuals(draw, shape):
+    first = draw(st.sampled_from([nn.ReLU(), nn.Tanh(), nn.BatchNorm(), nn.Dropout(0.25)]))
+    shortcut = draw(st.sampled_from([None, "pad", "layers"]))
+    if shortcut is None and len(shape) == 2:
+        return nn.Residual([first])
+    width = channels_of(shape) + (0 if shortcut is None else draw(st.integers(0, 2)))
+    stride = 1 if shortcut is None else draw(st.integers(1, 2))
+    main, other = (
+        nn.Conv2D(width, size, stride, "same") if is_image(shape) else nn.Dense(width)
+        for size in (3, 1)
+    )
+    return nn.Residual([first, main], [other] if shortcut == "layers" else shortcut)
+
+
+CONTAINERS = {nn.Sequential, nn.Residual}
 LAYERS = {
     nn.Dense: Entry(
         plain(nn.Dense, st.integers(1, 5), st.booleans()), VECTORS, lambda shape: len(shape) == 1
@@ -68,6 +117,20 @@ LAYERS = {
     nn.GaussianNoise: Entry(plain(nn.GaussianNoise, st.floats(0, 2, width=16))),
     nn.Standardize: Entry(plain(nn.Standardize)),
     nn.Unstandardize: Entry(plain(nn.Unstandardize), fits=lambda shape: False),  # only ever last
+    nn.Conv2D: Entry(convolutions, IMAGES, is_image),
+    nn.MaxPool2D: Entry(pools(nn.MaxPool2D), IMAGES, is_image),
+    nn.AvgPool2D: Entry(pools(nn.AvgPool2D), IMAGES, is_image),
+    nn.GlobalAvgPool2D: Entry(plain(nn.GlobalAvgPool2D), IMAGES, is_image),
+    nn.BatchNorm: Entry(plain(nn.BatchNorm, st.floats(0, 1), st.sampled_from([1e-3, 0.5]))),
+    nn.LayerNorm: Entry(
+        plain(nn.LayerNorm, st.sampled_from([1e-3, 0.5])),
+        shapes(1, 2, 6) | shapes(3, 2, 3),
+        lambda shape: shape[-1] > 1,
+    ),
+    nn.PadChannels: Entry(
+        lambda shape: st.integers(0, 2).map(lambda more: nn.PadChannels(channels_of(shape) + more))
+    ),
+    nn.Residual: Entry(residuals),
     nn.Sequential: Entry(lambda shape: stacks(shape, 3, nested=False).map(nn.Sequential)),
 }
 

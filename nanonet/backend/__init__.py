@@ -1,7 +1,7 @@
 """Devices, element-wise formulas and worker groups: the only package that names CuPy."""
 
 from .devices import Array, ArrayModule, Shape, array_module, device_module, to_host
-from .formulas import as_rows, elementwise, formula, is_elementwise, write_back
+from .formulas import as_rows, elementwise, formula, is_elementwise, is_large, repeated, write_back
 from .groups import ALONE, Group
 from .memory import empty
 from .workers import Team, available_cores
@@ -21,6 +21,8 @@ __all__ = [
     "empty",
     "formula",
     "is_elementwise",
+    "is_large",
+    "repeated",
     "to_host",
     "write_back",
 ]

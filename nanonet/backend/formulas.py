@@ -7,6 +7,7 @@ symbols, which record its operations. Those are then run a cache-sized block at 
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
@@ -16,8 +17,9 @@ from .devices import Array
 from .memory import empty
 
 SMALL = 2**15  # values; below this, a formula is simply called
-BLOCK = 2**17
-ROW = 2**12  # NumPy is slow on short rows, so per-channel vectors are repeated to this length
+BLOCK = 2**18
+UPDATE_BLOCK = 2**17  # an optimiser has more arrays in play at once
+ROW = 2**13  # NumPy is slow on shorter rows, so per-channel vectors are repeated to this length
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -30,19 +32,19 @@ def formula(function: F) -> F:
 
     @functools.cache
     def program(arguments: int) -> Program:
-        return Program(function, arguments)
+        return Program(function, arguments, replaces=False)
 
     @functools.wraps(function)
     def run(first: Array, *others: Array) -> Array:
-        if not _is_large(first) or any(each.dtype != first.dtype for each in others):
+        if not is_large(first) or any(each.dtype != first.dtype for each in others):
             return function(first, *others)
         result = empty(np, first.shape, first.dtype)
         rows = as_rows(result, max((len(v) for v in others if v.shape != first.shape), default=1))
         operands = [
-            each.reshape(rows.shape) if each.shape == first.shape else _repeat(each, rows.shape[1])
+            each.reshape(rows.shape) if each.shape == first.shape else repeated(each, rows.shape[1])
             for each in (first, *others)
         ]
-        program(len(operands)).run(operands, [rows])
+        program(len(operands)).run(operands, [rows], BLOCK)
         return result
 
     return cast(F, run)
@@ -62,9 +64,9 @@ def write_back(
     function: Callable[..., Sequence[Array]], given: Array, vectors: Sequence[Array]
 ) -> None:
     """Replace `vectors` with `function(given, *vectors)`."""
-    if _is_large(given):
+    if is_large(given):
         columns = [each[:, None] for each in (given, *vectors)]
-        Program(function, len(columns)).run(columns, columns[1:])
+        Program(function, len(columns), replaces=True).run(columns, columns[1:], UPDATE_BLOCK)
     else:
         for vector, new in zip(vectors, function(given, *vectors), strict=True):
             vector[...] = new
@@ -77,15 +79,16 @@ def as_rows(array: Array, channels: int) -> Array:
 
 @functools.lru_cache(1024)
 def _row_length(size: int, channels: int) -> int:
-    pixels = size // channels
-    return channels * next(n for n in range(max(ROW // channels, 1), 0, -1) if pixels % n == 0)
+    pixels, least = size // channels, -(-ROW // channels)
+    candidates = itertools.chain(range(least, 4 * least), range(least, 0, -1))
+    return channels * next(n for n in candidates if pixels % n == 0)
 
 
-def _repeat(vector: Array, length: int) -> Array:
+def repeated(vector: Array, length: int) -> Array:
     return vector[None].repeat(length // len(vector), axis=0).ravel()
 
 
-def _is_large(array: Array) -> bool:
+def is_large(array: Array) -> bool:
     return array.size >= SMALL and type(array) is np.ndarray and array.dtype.kind == "f"
 
 
@@ -111,7 +114,7 @@ COMPARISONS = (np.greater, np.greater_equal, np.less, np.less_equal, np.equal, n
 class Program:
     """A formula as ufunc calls on numbered slots: its arguments, its results, then the rest."""
 
-    def __init__(self, function: Callable[..., Any], arguments: int) -> None:
+    def __init__(self, function: Callable[..., Any], arguments: int, replaces: bool) -> None:
         lines: list[Line] = []
         given = [Symbol(lines) for _ in range(arguments)]
         returned = function(*given)
@@ -125,9 +128,10 @@ class Program:
             self.extras.append(content)
             return arguments + len(results) + len(self.extras) - 1
 
-        free: list[int] = []
-        temporaries: set[int] = set()
-        # A result may replace an argument, so it goes straight there only if that is read no more.
+        # A new array can hold a temporary until the last line writes the result into it.
+        free = [] if replaces else [arguments]
+        temporaries = set(free)
+        # A result that replaces an argument goes straight there only if that is read no more.
         replaced = given[arguments - len(results) :]
         for i, (ufunc, inputs, result) in enumerate(lines):
             reads = [slot[id(x)] if isinstance(x, Symbol) else new_slot(x) for x in inputs]
@@ -149,10 +153,10 @@ class Program:
         # NumPy compares with a row several times faster than with one number.
         self.as_row = {s for f, slots in self.calls if f in (np.maximum, np.minimum) for s in slots}
 
-    def run(self, arguments: list[Array], results: list[Array]) -> None:
+    def run(self, arguments: list[Array], results: list[Array], block: int) -> None:
         """Matrices are taken some rows at a time; a vector stands for every row."""
         (count, length), dtype = results[0].shape, results[0].dtype
-        step = -(-count // -(-count * length // BLOCK))
+        step = -(-count // -(-count * length // block))
         arrays, extras = [*arguments, *results], []
         for slot, extra in enumerate(self.extras, start=len(arrays)):
             if extra is None or extra is bool:

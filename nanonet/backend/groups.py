@@ -9,9 +9,15 @@ class Group:
     rank = 0
     size = 1
 
-    def sum(self, array: Array, part: slice | None = None) -> Array:
-        """The sum of every worker's `array`, or just `part` of it. All workers must call this."""
-        return array if part is None else array[part]
+    def sum(self, array: Array, out: Array = None) -> Array:
+        """The sum of every worker's `array`. All must call this, and not change `array` after.
+
+        With `out`, a vector that the workers have in common, each adds up only its share, and
+        the sum is whole once all have returned.
+        """
+        if out is not None and out is not array:
+            out[...] = array
+        return array if out is None else out
 
     def check_others(self) -> None:
         """Raise if another worker has failed. For long work that has no `sum` in it."""

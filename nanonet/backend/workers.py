@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
-from .devices import Array
+from .devices import Array, array_module
 from .groups import ALONE, Group
 from .memory import RECYCLER, Recycler
 
@@ -50,14 +50,19 @@ class ThreadGroup(Group):
         if self.failed.is_set():
             raise Abandoned
 
-    def sum(self, array: Array, part: slice | None = None) -> Array:
+    def sum(self, array: Array, out: Array = None) -> Array:
         self._send(array)
         arrays = [sender[self.rank].get() for sender in self.mail]
         if any(each is None for each in arrays):
             raise Abandoned
         # Adding in order of rank gives every worker, and every run, the same bits.
-        first, *others = arrays if part is None else [each[part] for each in arrays]
-        return sum(others, start=first)
+        if out is None:
+            return sum(arrays[1:], start=arrays[0])
+        part = self.share(len(out))
+        total = arrays[0][part]
+        for each in arrays[1:]:
+            total = array_module(out).add(total, each[part], out=out[part])
+        return out
 
     def leave(self) -> None:
         self._send(None)

@@ -4,16 +4,20 @@ from types import ModuleType
 
 import numpy as np
 
-from nanonet.backend import Array
+from nanonet.backend import Array, as_rows, repeated
 
 from . import patches, winograd
 from .windows import Window
 
 
-def correlate(a: Array, w: Array, window: Window) -> Array:
-    """z[n, y, x, k] = Σ w[k, i, j, c] · (the pixel under cell (i, j) at stop (y, x))[c]"""
+def correlate(a: Array, w: Array, b: Array, window: Window) -> Array:
+    """z[n, y, x, k] = b[k] + Σ w[k, i, j, c] · a[n, the pixel under cell (i, j) at (y, x), c]"""
     a = a.astype(np.result_type(a.dtype, w.dtype), copy=False)
-    return method(a, w, window).correlate(a, w, window)
+    z = method(a, w, window).correlate(a, w, window)
+    if b is not None:
+        rows = as_rows(z, len(b))
+        rows += repeated(b, rows.shape[1])
+    return z
 
 
 def correlate_gradients(

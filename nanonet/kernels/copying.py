@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nanonet.backend import Array, array_module
+from nanonet.backend import Array, array_module, empty
 
 DEVICE_FACTOR = 2**9  # a GPU wants a few large pieces of work, not many small ones
 
@@ -34,6 +34,21 @@ def copy_runs(target: Array, source: Array) -> None:
 @functools.cache
 def _opaque(size: int) -> np.dtype[Any]:
     return np.dtype((np.void, size))
+
+
+def clear(array: Array) -> Array:
+    """Zero a contiguous array. As bytes, that is twice as fast."""
+    array.view(np.uint8).fill(0)
+    return array
+
+
+def with_channels(a: Array, channels: int) -> Array:
+    """`a` with channels dropped from its end, or channels of zeros added there."""
+    result = empty(array_module(a), (*a.shape[:-1], channels), a.dtype)
+    if channels > a.shape[-1]:
+        clear(result)
+    copy_runs(result[..., : a.shape[-1]], a[..., :channels])
+    return result
 
 
 def strided(array: Array, shape: tuple[int, ...], strides: tuple[int, ...]) -> Array:

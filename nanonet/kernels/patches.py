@@ -10,7 +10,7 @@ from nanonet.backend import Array, array_module, empty
 from .copying import copy_runs, image_blocks, strided
 from .windows import Window, cell_view, pad, scatter_cells
 
-BUDGET = 2**18
+BUDGET = 2**19
 SHORT_RUN = 12  # values in a row of the window; fewer are slow to copy
 
 
@@ -26,17 +26,17 @@ def gradients(
     a: Array, w: Array, delta: Array, window: Window, to_input: bool
 ) -> tuple[Array, Array]:
     xp, (filters, *_, channels) = array_module(a), w.shape
-    dw = xp.zeros((filters, w[0].size), a.dtype)
+    dw = xp.zeros((w[0].size, filters), a.dtype)
     da = empty(xp, a.shape, a.dtype) if to_input else None
     by_cell = w.reshape(filters, window.cells, channels).transpose(1, 0, 2)
     for block in _blocks(a, w, window):
         errors = delta[block].reshape(-1, filters)
-        dw += errors.T @ _patches(a[block], window)
+        dw += _patches(a[block], window).T @ errors
         if da is not None:
             cells = empty(xp, (window.cells, len(errors), channels), a.dtype)
             xp.matmul(errors, by_cell, out=cells)
             scatter_cells(cells, window, da[block])
-    return da, dw.reshape(w.shape)
+    return da, dw.T.reshape(w.shape)
 
 
 def _blocks(a: Array, w: Array, window: Window) -> list[slice]:

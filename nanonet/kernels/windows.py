@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 from nanonet.backend import Array, array_module, empty
 
-from .copying import copy_runs, strided
+from .copying import clear, copy_runs, strided
 
 Pair: TypeAlias = tuple[int, int]
 Padding: TypeAlias = str | Pair
@@ -93,7 +93,7 @@ def scatter_cells(cells: Array, window: Window, images: Array) -> None:
     padded = images
     if window.padded != window.image:
         padded = empty(xp, (len(images), *window.padded, images.shape[3]), images.dtype)
-    padded.fill(0)
+    clear(padded)
     view = cell_view(padded, window)
     cells = cells.reshape(view.shape)
     spans = zip(window.size, window.dilation, window.stride, strict=True)

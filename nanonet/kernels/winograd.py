@@ -16,10 +16,10 @@ import numpy as np
 
 from nanonet.backend import Array, ArrayModule, array_module, empty
 
-from .copying import copy_runs, image_blocks, strided
+from .copying import clear, copy_runs, image_blocks, strided
 from .windows import Pair, Window
 
-BUDGET = 2**18
+BUDGET = 2**19
 POINTS = (0, 0.625, -0.625, 1.5, -1.5)  # these round less than the customary 0, ±1, ±2
 
 
@@ -102,7 +102,7 @@ def _to_tiles(matrix: Array, images: Array, before: Pair, tiles: Pair) -> Array:
 
     padded = empty(xp, (rows, columns, n, channels), dtype)
     if (rows, columns) != (height, width):
-        padded.fill(0)
+        clear(padded)
     copy_runs(padded[top : top + height, left : left + width], images.transpose(1, 2, 0, 3))
 
     steps = (columns * run * item, 4 * run * item, run * item, item)

@@ -4,6 +4,7 @@ import math
 
 from nanonet import checks
 from nanonet.backend import Array, array_module, formula
+from nanonet.kernels import row_max, row_sum
 
 from .base import Gradients, Layer, Saved
 from .run import Run
@@ -16,12 +17,12 @@ class Activation(Layer):
 
 def sigmoid(z: Array) -> Array:
     xp = array_module(z)
-    return 1 / (1 + xp.exp(xp.minimum(-z, 80)))  # a larger power would overflow float32
+    return xp.reciprocal(1.0 + xp.exp(xp.minimum(-z, 80.0)))  # a larger power would overflow
 
 
 def softmax(z: Array) -> Array:
-    e = array_module(z).exp(z - z.max(axis=-1, keepdims=True))  # the shift cancels in the ratio
-    return e / e.sum(axis=-1, keepdims=True)
+    e = array_module(z).exp(z - row_max(z))  # the shift cancels in the ratio
+    return e / row_sum(e)
 
 
 class Sigmoid(Activation):
@@ -34,7 +35,7 @@ class Sigmoid(Activation):
         return a, Saved(a=a)
 
     def backward(self, saved: Saved, delta: Array, run: Run) -> tuple[Array, Gradients]:
-        return delta * saved.a * (1 - saved.a), {}  # φ′ = a (1 − a)
+        return delta * saved.a * (1.0 - saved.a), {}  # φ′ = a (1 − a)
 
 
 class BipolarSigmoid(Activation):
@@ -131,4 +132,4 @@ class Softmax(Activation):
     def backward(self, saved: Saved, delta: Array, run: Run) -> tuple[Array, Gradients]:
         # Every a_j depends on every z_k, by ∂a_j/∂z_k = a_j ([j = k] − a_k), so ⊙ becomes a sum.
         a = saved.a
-        return a * (delta - (delta * a).sum(axis=-1, keepdims=True)), {}
+        return a * (delta - row_sum(delta * a)), {}

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from nanonet import checks, initializers, kernels
-from nanonet.backend import Array, Shape, formula
+from nanonet.backend import Array, Shape
 from nanonet.initializers import Init
 
 from .base import Gradients, Saved
@@ -43,8 +43,8 @@ class Conv2D(Sliding):
         self.init = initializers.check("init", init)
 
     def forward(self, a: Array, run: Run) -> tuple[Array, Saved]:
-        z = kernels.correlate(as_images(a), self.w, self.window(a.shape[1:]))
-        return add(z, self.b) if self.bias else z, Saved(a=a)
+        b = self.b if self.bias else None
+        return kernels.correlate(as_images(a), self.w, b, self.window(a.shape[1:])), Saved(a=a)
 
     def backward(self, saved: Saved, delta: Array, run: Run) -> tuple[Array, Gradients]:
         # A weight is used at every position, so its gradient adds up Dense's a δ over them all:
@@ -69,8 +69,3 @@ class Conv2D(Sliding):
 
     def multiply_adds(self) -> int:
         return int(self.w.size) * self.window(self.input_shape).stops
-
-
-@formula
-def add(a: Array, b: Array) -> Array:
-    return a + b

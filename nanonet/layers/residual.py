@@ -7,10 +7,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from nanonet import checks, kernels
-from nanonet.backend import Array, Shape
+from nanonet.backend import Array, Shape, formula
 
 from .base import Gradients, Layer, Saved, channels_of, join
-from .convolution import add
 from .pooling import AvgPool2D
 from .run import Run
 from .sequential import Sequential
@@ -63,6 +62,11 @@ class Residual(Layer):
             )
         self.input_shape, self.output_shape = shape, output
         return output
+
+
+@formula
+def add(a: Array, b: Array) -> Array:
+    return a + b
 
 
 class PadChannels(Layer):

@@ -5,13 +5,16 @@ from __future__ import annotations
 import copy
 import functools
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
 from nanonet import checks
 from nanonet.backend import Array, Shape, array_module
 
+from .activations import ReLU
 from .base import Batches, Gradients, Layer, Saved
+from .pooling import MaxPool2D
 from .run import Run, Visit
 
 
@@ -30,38 +33,55 @@ class Sequential(Layer):
         ]
 
     def forward(self, a: Array, run: Run) -> tuple[Array, Saved]:
-        records = []
-        for layer in self.layers:
+        trace, keeps, records = run.trace, run.training or run.keeps_records, []
+        for name, layer in self._quick_order if trace is None else self._order:
             output, saved = layer.forward(a, run)
-            if run.trace is not None:
-                run.trace[layer] = Visit(a, output, saved)
-            if run.training or run.keeps_records:
-                records.append(saved)
+            if trace is not None:
+                trace[layer] = Visit(a, output, saved)
+            if keeps:
+                records.append((name, layer, saved))
             a = output
         return a, Saved(records=records)
 
     def backward(self, saved: Saved, delta: Array, run: Run) -> tuple[Array, Gradients]:
         records = list(saved.records) if run.keeps_records else saved.records
         needed_below = run.needs_input_gradient
-        last = 0 if needed_below else self._first_with_parameters  # no use for errors below it
+        skipped = 0 if needed_below else self._before_parameters  # these have no use for an error
         gradients = {}
-        for i in range(len(self.layers) - 1, last - 1, -1):
-            layer = self.layers[i]
-            run.needs_input_gradient = needed_below or i > last
-            delta_below, own = layer.backward(records.pop(), delta, run)
+        while len(records) > skipped:
+            name, layer, record = records.pop()
+            run.needs_input_gradient = needed_below or len(records) > skipped
+            delta_below, own = layer.backward(record, delta, run)
             if run.trace is not None:
                 visit = run.trace[layer]
                 visit.delta, visit.delta_below, visit.gradients = delta, delta_below, own
-            for name in own:
-                gradients[f"{i}.{name}"] = own[name]
+            for parameter in own:
+                gradients[name + parameter] = own[parameter]
             delta = delta_below
         run.needs_input_gradient = needed_below
         return delta, gradients
 
     @functools.cached_property
-    def _first_with_parameters(self) -> int:
+    def _order(self) -> list[tuple[str, Layer]]:
+        return [(f"{name}.", layer) for name, layer in self.children().items()]
+
+    @functools.cached_property
+    def _quick_order(self) -> list[tuple[str, Layer]]:
+        """A ReLU and a max-pool give the same bits in either order; pooled, there is less to do."""
+        order = list(self._order)
+        for i in range(len(order) - 1):
+            if type(order[i][1]) is ReLU and type(order[i + 1][1]) is MaxPool2D:
+                order[i], order[i + 1] = order[i + 1], order[i]
+        return order
+
+    @functools.cached_property
+    def _before_parameters(self) -> int:
         has = [any(each.parameter_names for _, each in layer.walk()) for layer in self.layers]
         return has.index(True) if any(has) else len(has)
+
+    def settings(self) -> dict[str, Any]:
+        derived = ("_order", "_quick_order", "_before_parameters")
+        return {name: value for name, value in super().settings().items() if name not in derived}
 
     def children(self) -> dict[str, Layer]:
         return {str(i): layer for i, layer in enumerate(self.layers)}

@@ -22,13 +22,14 @@ def replay(epoch: Epoch, stepper: Stepper) -> tuple[int, str]:
     """Go through the epoch again, checking every step: the good steps, and what then failed."""
     state, optimizer, done = epoch.state, epoch.plan.optimizer, 0
     network = state.network
+    stepper.use(optimizer)
     for positions, batches in epoch.chunks():
         for rows in batches:
             x, y, weights = load_batch(state, epoch.train, positions[rows])
             cost = stepper.cost(stepper.differentiate(x, y, weights), y, weights)
             if not finite(cost, stepper.gradient):
                 return done, first_fault(state, x, y, weights)
-            stepper.descend(optimizer, state.memory(optimizer), epoch.time(done))
+            stepper.descend(epoch.time(done))
             done += 1
             for layer in network.layers:
                 for name in (*layer.parameter_names, *layer.statistic_names):

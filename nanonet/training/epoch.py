@@ -58,6 +58,7 @@ class Epoch:
         state, train, optimizer = self.state, self.train, self.plan.optimizer
         network = state.network
         memory, count, done = state.memory(optimizer), len(self.edges) - 1, 0
+        stepper.use(optimizer)
         # Kept by row, so that a replicated row counts once, as it would in validation.
         outputs = np.empty((len(train), *network.chain.output_shape), network.dtype)
         costs = np.empty(len(train))
@@ -68,7 +69,7 @@ class Epoch:
                 pieces += stepper.differentiate(
                     x[rows], y[rows], None if weights is None else weights[rows]
                 )
-                lr = stepper.descend(optimizer, memory, memory.epochs + done / count)
+                lr = stepper.descend(memory.epochs + done / count)
                 done += 1
             output = network.xp.concatenate(pieces)
             costs[positions] = to_host(network.costs(output, y))

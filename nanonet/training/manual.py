@@ -33,6 +33,7 @@ def step(state: State, samples: Samples, optimizer: Optimizer) -> float:
         if not divergence.finite(cost, stepper.gradient):
             fault = divergence.first_fault(state, x, y, weights)
             raise divergence.Diverged(f"{fault}, so the step was not taken.")
-        stepper.descend(optimizer, state.memory(optimizer), None)
+        stepper.use(optimizer)
+        stepper.descend(None)
     state.optimizer = optimizer
     return cost

@@ -5,12 +5,14 @@ import functools
 import numpy as np
 
 from nanonet import parallel
-from nanonet.backend import ALONE, Array, Group, Team, is_elementwise, to_host, write_back
+from nanonet.backend import ALONE, Array, Group, Team, to_host
 from nanonet.data.samples import Samples
 from nanonet.layers import Run
 from nanonet.layers.base import Gradients
 from nanonet.optimizers import Optimizer
-from nanonet.state import Memory, State
+from nanonet.state import State
+
+from .descent import Descent
 
 
 def load_batch(
@@ -24,7 +26,9 @@ def load_batch(
 
 
 class Stepper:
-    """`differentiate` fills `gradient` and changes nothing else. `descend` then takes the step."""
+    """`differentiate` fills `gradient` and changes nothing else. `descend` then takes the step,
+    with the optimiser given to `use`.
+    """
 
     def __init__(self, state: State, team: Team) -> None:
         state.require_measured()
@@ -32,7 +36,7 @@ class Stepper:
         network = state.network
         self._vectors = [network.xp.empty_like(network.theta) for _ in range(team.size)]
         self._views = [network.parameters.over(vector).arrays for vector in self._vectors]
-        self.gradient = self._vectors[0] if team.size == 1 else network.xp.empty_like(network.theta)
+        self.gradient = self._vectors[0]
         self._block = parallel.block_rows(network) if parallel.batching(network) == "rows" else None
         self._checked = False
 
@@ -49,9 +53,7 @@ class Stepper:
             group.check_others()
             mine = x[rows], y[rows], None if weights is None else weights[rows]
             outputs.append(self._pass(*mine, group, rows.start, len(x), add=bool(outputs)))
-        if self.team.size > 1:
-            part = group.share(len(self.gradient))
-            self.gradient[part] = group.sum(self._vectors[group.rank], part)
+        group.sum(self._vectors[group.rank], out=self.gradient)
         return outputs
 
     def _pass(
@@ -92,34 +94,16 @@ class Stepper:
         costs = self.network.costs(self.network.xp.concatenate(outputs), y)
         return float(to_host(costs if weights is None else costs * weights).mean(dtype=np.float64))
 
-    def descend(self, optimizer: Optimizer, memory: Memory, epochs: float | None) -> float:
+    def use(self, optimizer: Optimizer) -> None:
+        memory = self.state.memory(optimizer)
+        self._descent = Descent(self.network, self.gradient, optimizer, memory, self.team)
+
+    def descend(self, epochs: float | None) -> float:
         """Update θ and the running statistics. Returns the learning rate used."""
-        lr = optimizer.rate(memory.steps, epochs)
-        vectors = [self.network.theta, *[memory.vectors[name] for name in optimizer.state]]
-        t, update = memory.steps + 1, optimizer.update
-
-        def formula(gradient: Array, theta: Array, *state: Array) -> tuple[Array, ...]:
-            new = update(theta, gradient, lr, t, *state)
-            return new if type(new) is tuple else (new,)
-
-        def update_share(group: Group) -> None:
-            for span in self.network.trainable:
-                part = group.share(span.stop - span.start)
-                mine = slice(span.start + part.start, span.start + part.stop)
-                write_back(formula, self.gradient[mine], [vector[mine] for vector in vectors])
-
-        if is_elementwise(update):
-            self.team.run(update_share, self.team.size)
-        else:
-            for name in self.network.frozen & self.network.parameters.keys():
-                self.gradient[self.network.parameters.spans[name]] = 0
-            for vector, new in zip(vectors, formula(self.gradient, *vectors), strict=True):
-                for span in self.network.trainable:
-                    vector[span] = new[span]
+        lr = self._descent(epochs)
         for layer, statistics in self._statistics:
             if not layer.frozen:
                 for name, value in statistics.items():
                     getattr(layer, name)[...] = value
-        memory.steps += 1
         self.state.steps += 1
         return lr

@@ -49,8 +49,8 @@ def test_a_vector_is_one_feature():
 
 
 def test_a_memory_map_is_never_copied_whole(tmp_path):
-    np.lib.format.open_memmap(tmp_path / "x.npy", "w+", np.float32, (8000, 2000)).flush()
-    x, y = np.load(tmp_path / "x.npy", mmap_mode="r"), np.arange(8000) % 2
+    np.lib.format.open_memmap(tmp_path / "x.npy", "w+", np.float32, (16000, 2000)).flush()
+    x, y = np.load(tmp_path / "x.npy", mmap_mode="r"), np.arange(16000) % 2
     model = nn.Model([nn.Standardize(), nn.Dense(1)], nn.BinaryCrossEntropy(), seed=0)
     tracemalloc.start()
     try:

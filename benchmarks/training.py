@@ -1,0 +1,163 @@
+"""Time training through `fit` beside PyTorch: python benchmarks/training.py [NAME ...]
+
+Each contestant has its own process, and they take turns, an epoch at a time. PyTorch runs in
+several ways and the fastest counts. All start from the same weights and must agree on the cost.
+"""
+
+import argparse
+import contextlib
+import math
+import multiprocessing
+import resource
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from workloads import MAIN, OPTIMIZERS, OTHERS, Workload
+
+from nanonet.text import table
+
+WORKLOADS = MAIN | OTHERS
+
+
+class Result(NamedTuple):
+    times: list[float]  # milliseconds a step, in each round
+    megabytes: float
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.times)
+
+    def __str__(self) -> str:
+        return f"{self.median:.4g} ({min(self.times):.4g}-{max(self.times):.4g})"
+
+
+def run_nanonet(workload: Workload, report: Callable[..., None]) -> None:
+    model = workload.model()
+    x, y = workload.data(max(model.layers[-1].output_shape[0], 2))
+    cost, _ = model.gradients(x[:8], y[:8])
+    model.fit(
+        x,
+        y,
+        optimizer=OPTIMIZERS[workload.optimizer](),
+        batch_size=workload.batch,
+        epochs=10**6,
+        callbacks=[lambda model, history: report(cost)],
+        progress=False,
+    )
+
+
+def run_torch(workload: Workload, report: Callable[..., None], fused: bool, last: bool) -> None:
+    import torch
+    from torch.nn import functional
+    from torch_twin import twin
+
+    model = workload.model()
+    net, (outputs,) = twin(model), model.layers[-1].output_shape
+    x, y = map(torch.from_numpy, workload.data(max(outputs, 2)))
+    loss = functional.cross_entropy
+    if outputs == 1:
+        loss, y = functional.binary_cross_entropy_with_logits, y[:, None].to(x.dtype)
+    if x.ndim == 4:
+        layout = torch.channels_last if last else torch.contiguous_format
+        x, net = (
+            x.permute(0, 3, 1, 2).contiguous(memory_format=layout),
+            net.to(memory_format=layout),
+        )
+    if workload.optimizer == "adam":
+        optimizer = torch.optim.Adam(net.parameters(), 0.001, fused=fused)
+    else:
+        momentum = 0.9 if workload.optimizer == "momentum" else 0
+        optimizer = torch.optim.SGD(net.parameters(), 0.01, momentum, fused=fused)
+    cost = loss(net(x[:8]), y[:8]).item()
+    while True:
+        order = torch.randperm(len(x))
+        for inputs, targets in zip(
+            *(each[order].split(workload.batch) for each in (x, y)), strict=True
+        ):
+            optimizer.zero_grad()
+            loss(net(inputs), targets).backward()
+            optimizer.step()
+        report(cost)
+
+
+def contestant(name: str, options: dict[str, bool] | None, pipe) -> None:
+    """Train for ever, waiting for a turn before each epoch."""
+    started = time.perf_counter()
+
+    def report(cost: float) -> None:
+        nonlocal started
+        milliseconds = (time.perf_counter() - started) * 1000 / WORKLOADS[name].steps
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        pipe.send((cost, milliseconds, peak / (2**20 if sys.platform == "darwin" else 2**10)))
+        pipe.recv()
+        started = time.perf_counter()
+
+    if options is None:
+        run_nanonet(WORKLOADS[name], report)
+    else:
+        run_torch(WORKLOADS[name], report, **options)
+
+
+def race(name: str, rounds: int) -> tuple[Result, Result]:
+    images = len(WORKLOADS[name].shape) > 1
+    ways = [{"fused": True, "last": images}, {"fused": images, "last": False}]
+    context, pipes, costs = multiprocessing.get_context("spawn"), [], []
+    with contextlib.ExitStack() as stack:
+        for options in (None, *ways):
+            ours, theirs = context.Pipe()
+            process = context.Process(target=contestant, args=(name, options, theirs))
+            process.start()
+            theirs.close()
+            stack.callback(process.kill)
+            pipes.append(ours)
+            costs.append(ours.recv()[0])  # the first epoch warms up
+        if not all(math.isclose(cost, costs[0], rel_tol=1e-3) for cost in costs):
+            sys.exit(f"{name}: the contestants disagree on the cost: {costs}")
+        turns = [[take_turn(pipe) for pipe in pipes] for _ in range(rounds)]
+    nanonet, *torch = (
+        Result([time for _, time, _ in own], own[-1][2]) for own in zip(*turns, strict=True)
+    )
+    return nanonet, min(torch, key=lambda result: result.median)
+
+
+def take_turn(pipe) -> tuple[float, float, float]:
+    time.sleep(0.15)  # for the threads of the one before to stop spinning
+    pipe.send(None)
+    return pipe.recv()
+
+
+def import_times() -> list[float]:
+    def once(module: str) -> float:
+        code = (
+            f"import time; t = time.perf_counter(); import {module}; print(time.perf_counter() - t)"
+        )
+        return float(subprocess.check_output([sys.executable, "-c", code])) * 1000
+
+    pairs = [(once("nanonet"), once("numpy")) for _ in range(15)]
+    return [statistics.median(times) for times in zip(*pairs, strict=True)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"of: {', '.join(WORKLOADS)}; by default all")
+    parser.add_argument("--rounds", type=int, default=5)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(WORKLOADS):
+        parser.error(f"no workload is named {min(unknown)}")
+    rows = []
+    for name in arguments.names or WORKLOADS:
+        print(f"timing {name}", file=sys.stderr)
+        ours, theirs = race(name, arguments.rounds)
+        speed = f"{theirs.median / ours.median:.2f}x"
+        rows.append((name, ours, theirs, speed, f"{ours.megabytes:.0f}", f"{theirs.megabytes:.0f}"))
+    print(table(["ms a step", "nanonet", "PyTorch", "speed", "nanonet MB", "PyTorch MB"], rows))
+    if not arguments.names:
+        print("\nimport nanonet: {:.0f} ms; import numpy: {:.0f} ms".format(*import_times()))
+
+
+if __name__ == "__main__":
+    main()

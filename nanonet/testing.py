@@ -1,0 +1,1 @@
+"""Property tests for layers of your own."""
