@@ -1,6 +1,7 @@
 """Plain text for reports and messages."""
 
 import io
+import sys
 from collections.abc import Iterable, Sequence
 
 
@@ -18,6 +19,12 @@ def table(header: Sequence[object], rows: Iterable[Sequence[object]], left: int 
     page = io.StringIO()
     Console(file=page, width=10_000, color_system=None, force_jupyter=False).print(grid)
     return "\n".join(line.rstrip() for line in page.getvalue().splitlines())
+
+
+def has_screen() -> bool:
+    """Whether standard error is a terminal or a notebook, rather than a file or a pipe."""
+    in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    return in_notebook or (sys.stderr is not None and sys.stderr.isatty())
 
 
 def listing(values: Iterable[object], most: int = 10) -> str:

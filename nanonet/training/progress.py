@@ -4,6 +4,8 @@ import sys
 from collections.abc import Mapping
 from typing import Any, Self
 
+from nanonet.text import has_screen
+
 SHOWN = ("loss", "val_loss", "val_accuracy")
 
 
@@ -13,8 +15,7 @@ class Progress:
     def __init__(self, wanted: bool, epochs: int, done: int) -> None:
         self._epochs, self._done = epochs, done
         self._bar: Any = None
-        in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
-        if wanted and (in_notebook or (sys.stderr is not None and sys.stderr.isatty())):
+        if wanted and has_screen():
             from rich import progress
             from rich.console import Console
 
