@@ -47,7 +47,6 @@ class Network:
         self.dtype = np.dtype(checks.one_of("dtype", np.dtype(dtype).name, ("float32", "float64")))
         self.device, self.xp = device, device_module(device)
         self.head = _join_head(self.chain, self.loss)
-        self.body = self.chain.without_last_leaf() if self.head else self.chain
         self.frozen: frozenset[str] = frozenset()
         self.built = False
 
@@ -91,6 +90,7 @@ class Network:
         for path, layer in self.chain.walk():
             layer.path = path
         self.chain.build(shape, rng)
+        self.body = self.chain.without_last_leaf() if self.head else self.chain
         self.layers = [layer for _, layer in self.chain.walk()]
         # The values in the largest array of one sample's pass, which sizes blocks of samples.
         self.width = max(math.prod(s) for e in self.layers for s in (e.input_shape, e.output_shape))

@@ -31,6 +31,7 @@ class Sequential(Layer):
             copy.deepcopy(checks.instance(f"Layer {i}", layer, Layer, "Dense(10)"))
             for i, layer in enumerate(layers)
         ]
+        self._arrange()
 
     def forward(self, a: Array, run: Run) -> tuple[Array, Saved]:
         trace, keeps, records = run.trace, run.training or run.keeps_records, []
@@ -61,23 +62,16 @@ class Sequential(Layer):
         run.needs_input_gradient = needed_below
         return delta, gradients
 
-    @functools.cached_property
-    def _order(self) -> list[tuple[str, Layer]]:
-        return [(f"{name}.", layer) for name, layer in self.children().items()]
-
-    @functools.cached_property
-    def _quick_order(self) -> list[tuple[str, Layer]]:
-        """A ReLU and a max-pool give the same bits in either order; pooled, there is less to do."""
-        order = list(self._order)
+    def _arrange(self) -> None:
+        """Work out once what would otherwise slow every pass."""
+        self._order = [(f"{name}.", layer) for name, layer in self.children().items()]
+        # A ReLU and a max-pool give the same bits in either order; pooled, there is less to do.
+        self._quick_order = order = list(self._order)
         for i in range(len(order) - 1):
             if type(order[i][1]) is ReLU and type(order[i + 1][1]) is MaxPool2D:
                 order[i], order[i + 1] = order[i + 1], order[i]
-        return order
-
-    @functools.cached_property
-    def _before_parameters(self) -> int:
         has = [any(each.parameter_names for _, each in layer.walk()) for layer in self.layers]
-        return has.index(True) if any(has) else len(has)
+        self._before_parameters = has.index(True) if any(has) else len(has)
 
     def settings(self) -> dict[str, Any]:
         derived = ("_order", "_quick_order", "_before_parameters")
@@ -91,6 +85,7 @@ class Sequential(Layer):
         for layer in self.layers:
             shape = layer.build(shape, rng)
         self.output_shape = shape
+        self._arrange()
         return shape
 
     def learn(self, inputs: Batches, targets: Batches) -> None:
@@ -113,4 +108,5 @@ class Sequential(Layer):
         *kept, last = self.layers
         shorter = Sequential([])
         shorter.layers = [*kept, last.without_last_leaf()] if isinstance(last, Sequential) else kept
+        shorter._arrange()
         return shorter
