@@ -10,6 +10,7 @@ import numpy as np
 
 from nanonet import checks, evaluation, labels, reports, storage
 from nanonet.archive import FilePath
+from nanonet.augment.combine import Transforms, as_list
 from nanonet.backend import Array, Shape
 from nanonet.data.samples import Samples
 from nanonet.data.tasks import Regression
@@ -75,6 +76,7 @@ class Model:
         target_loss: float | None = None,
         balance: str | Mapping[Any, float] | None = None,
         sample_weight: Any = None,
+        augment: Transforms | None = None,
         checkpoint: FilePath | None = None,
         callbacks: Iterable[Callback] = (),
         workers: int | None = None,
@@ -93,6 +95,7 @@ class Model:
             target_loss: Stop when the training loss is this low.
             balance: "replicate" or "weights" to level the classes, or a weight for each label.
             sample_weight: A factor on each row's cost.
+            augment: Transforms from `nanonet.augment`, for the training images only.
             checkpoint: A file that is written after each epoch, and resumed if it exists.
             callbacks: Each is called as `f(model, history)` after each epoch. True stops.
             workers: Threads that share a batch; by default as many as pay.
@@ -118,6 +121,7 @@ class Model:
             patience=patience,
             target_loss=target_loss,
             balance=balance,
+            augment=[] if augment is None else as_list(augment, "augment"),
             callbacks=bound,
             workers=workers,
             progress=progress,

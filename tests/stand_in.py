@@ -16,7 +16,7 @@ UFUNCS = """
     abs absolute add bitwise_and bitwise_or bitwise_xor ceil cos divide equal exp expm1 floor
     floor_divide greater greater_equal invert isfinite isnan left_shift less less_equal log log1p
     logaddexp logical_and logical_not logical_or maximum minimum multiply negative not_equal power
-    reciprocal remainder right_shift sign sin sqrt square subtract tanh true_divide
+    reciprocal remainder right_shift rint sign sin sqrt square subtract tanh true_divide
 """
 
 # By name: how many leading arguments must be on the device, and the keywords allowed.

@@ -20,10 +20,11 @@ class Purpose(enum.IntEnum):
     WEIGHTS = 0
     HOLD_OUT = 1
     SHUFFLE = 2
+    AUGMENT = 3
 
 
-def generator(seed: int, purpose: Purpose, epoch: int = 0) -> np.random.Generator:
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(purpose, epoch)))
+def generator(seed: int, purpose: Purpose, epoch: int = 0, *place: int) -> np.random.Generator:
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(purpose, epoch, *place)))
 
 
 def uniform(xp: ArrayModule, key: tuple[int, ...], start: int, count: int) -> Array:

@@ -17,7 +17,16 @@ from nanonet.state import State, digest
 from .plan import Plan
 
 # The keywords of fit that must not change between the parts of one run.
-FIXED = ("optimizer", "batch_size", "shuffle", "monitor", "patience", "target_loss", "balance")
+FIXED = (
+    "optimizer",
+    "batch_size",
+    "shuffle",
+    "monitor",
+    "patience",
+    "target_loss",
+    "balance",
+    "augment",
+)
 
 
 class Checkpoint:

@@ -11,7 +11,7 @@ from nanonet.layers.scaling import Scaling
 from nanonet.state import State
 
 from .epoch import Epoch
-from .step import Stepper, load_batch
+from .step import Stepper
 
 
 class Diverged(FloatingPointError):
@@ -25,7 +25,7 @@ def replay(epoch: Epoch, stepper: Stepper) -> tuple[int, str]:
     stepper.use(optimizer)
     for positions, batches in epoch.chunks():
         for rows in batches:
-            x, y, weights = load_batch(state, epoch.train, positions[rows])
+            x, y, weights = epoch.load(positions[rows], [slice(None)], done)
             cost = stepper.cost(stepper.differentiate(x, y, weights), y, weights)
             if not finite(cost, stepper.gradient):
                 return done, first_fault(state, x, y, weights)

@@ -12,6 +12,7 @@ from nanonet.data.inputs import CHUNK
 from nanonet.data.samples import Samples
 from nanonet.state import State
 
+from .augmenting import Augmenter
 from .plan import Plan, class_numbers
 from .step import Stepper, load_batch
 
@@ -23,8 +24,11 @@ class Epoch:
     those two chores would otherwise take longer than the steps.
     """
 
-    def __init__(self, state: State, plan: Plan, train: Samples) -> None:
-        self.state, self.plan, self.train = state, plan, train
+    def __init__(
+        self, state: State, plan: Plan, train: Samples, augmenter: Augmenter | None
+    ) -> None:
+        train = augmenter.samples if augmenter else train
+        self.state, self.plan, self.train, self.augmenter = state, plan, train, augmenter
         rng = random.generator(state.seed, random.Purpose.SHUFFLE, state.epochs)
         replicates = plan.balance == "replicate"
         order = (
@@ -47,6 +51,12 @@ class Epoch:
             batches = [slice(a - start, b - start) for a, b in itertools.pairwise(edges)]
             yield self.order[start:stop], batches
 
+    def load(self, positions: Array, batches: list[slice], step: int) -> tuple[Array, Array, Array]:
+        """Inputs, targets and weights for a chunk that begins so many steps into the epoch."""
+        if self.augmenter:
+            return self.augmenter.load(positions, batches, step)
+        return load_batch(self.state, self.train, positions)
+
     def time(self, steps_done: int) -> float:
         """The epochs that the optimiser has behind it, so many steps into this one."""
         return self.state.memory(self.plan.optimizer).epochs + steps_done / (len(self.edges) - 1)
@@ -61,9 +71,9 @@ class Epoch:
         stepper.use(optimizer)
         # Kept by row, so that a replicated row counts once, as it would in validation.
         outputs = np.empty((len(train), *network.chain.output_shape), network.dtype)
-        costs = np.empty(len(train))
+        costs, row_weights = np.empty((2, len(train)))
         for positions, batches in self.chunks():
-            x, y, weights = load_batch(state, train, positions)
+            x, y, weights = self.load(positions, batches, done)
             pieces = []
             for rows in batches:
                 pieces += stepper.differentiate(
@@ -74,6 +84,8 @@ class Epoch:
             output = network.xp.concatenate(pieces)
             costs[positions] = to_host(network.costs(output, y))
             outputs[positions] = to_host(network.finish(output))
+            if weights is not None:
+                row_weights[positions] = to_host(weights)  # mixing images mixes their weights
             if not np.isfinite(costs[positions]).all():
                 raise FloatingPointError
             advance(done / count)
@@ -83,5 +95,5 @@ class Epoch:
         state.epochs += 1
         values = evaluation.measure(state, train, outputs, costs, brief) | {"lr": lr}
         if train.weights is not None:
-            values["weighted_loss"] = float((costs * train.weights).mean())
+            values["weighted_loss"] = float((costs * row_weights).mean())
         return values

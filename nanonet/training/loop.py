@@ -12,6 +12,7 @@ from nanonet.network import Weights
 from nanonet.state import Memory, State
 
 from . import divergence
+from .augmenting import Augmenter
 from .checkpoint import Checkpoint
 from .epoch import Epoch
 from .plan import Plan, prepare
@@ -48,6 +49,7 @@ class Training:
         with state.all_or_nothing():
             self.checkpoint = None if checkpoint is None else Checkpoint(checkpoint, state)
             self.train, self.validation = prepare(state, plan, *data, validation, sample_weight)
+            self.augmenter = Augmenter(state, plan.augment, self.train) if plan.augment else None
             task = state.current_task
             self.judge = Judge(plan, task.metric_names, self.validation is not None)
             self._brief = self.judge.watched not in set(task.metric_names) - set(task.headline)
@@ -81,7 +83,7 @@ class Training:
         return history
 
     def _train_and_validate(self, stepper: Stepper, progress: Progress) -> dict[str, float]:
-        state, epoch = self.state, Epoch(self.state, self.plan, self.train)
+        state, epoch = self.state, Epoch(self.state, self.plan, self.train, self.augmenter)
         with np.errstate(all="ignore"):  # an overflow is reported below, with its place
             try:
                 values = epoch.run(stepper, self._brief, progress.advance)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from nanonet import checks, labels
+from nanonet.augment import Transform
 from nanonet.backend import Array, random
 from nanonet.data import balance, splits
 from nanonet.data.samples import Samples
@@ -32,6 +33,7 @@ class Plan:
     patience: int | None
     target_loss: float | None
     balance: str | Mapping[Any, float] | None
+    augment: list[Transform]
     callbacks: Sequence[Callable[[History], object]]
     workers: int | None
     progress: bool
