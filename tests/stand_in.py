@@ -31,6 +31,7 @@ FUNCTIONS = {
     "full_like": (1, "dtype shape"),
     "ones_like": (1, "dtype shape"),
     "zeros_like": (1, "dtype order shape"),
+    "angle": (1, ""),
     "ascontiguousarray": (1, "dtype"),
     "broadcast_to": (1, ""),
     "flip": (1, "axis"),
@@ -52,6 +53,7 @@ METHODS = {
     "argmax": "axis out keepdims",
     "astype": "order copy",
     "clip": "out",
+    "conj": "",
     "copy": "order",
     "dot": "out",
     "max": "axis out keepdims",
@@ -90,6 +92,7 @@ class ndarray:
     itemsize = property(lambda self: self._data.itemsize)
     nbytes = property(lambda self: self._data.nbytes)
     T = property(lambda self: ndarray(self._data.T))
+    real = property(lambda self: ndarray(self._data.real))
 
     @property
     def flags(self):
@@ -151,7 +154,7 @@ class ndarray:
 def _operand(value):
     if isinstance(value, ndarray):
         return value._data
-    if isinstance(value, int | float | np.number | np.bool_):
+    if isinstance(value, int | float | complex | np.number | np.bool_):
         return value
     raise TypeError(f"An operand must be a device array or a number, not a host {type(value)}.")
 
@@ -231,7 +234,7 @@ def asarray(a, dtype=None):
     if isinstance(a, ndarray):
         return a if dtype is None else a.astype(dtype, copy=False)
     data = np.array(a, dtype)
-    if data.dtype.kind not in "biuf":
+    if data.dtype.kind not in "biufc":
         raise ValueError(f"Unsupported dtype {data.dtype}")
     return ndarray(data)
 
@@ -257,6 +260,9 @@ def _module():
         setattr(cupy, name, getattr(np, name))
     cupy.ndarray, cupy.asarray, cupy.array = ndarray, asarray, array
     cupy.lib = SimpleNamespace(stride_tricks=SimpleNamespace(as_strided=as_strided))
+    cupy.fft = SimpleNamespace()
+    for name in ("rfft2", "irfft2"):
+        setattr(cupy.fft, name, _on_device(getattr(np.fft, name), name, 1, "s axes"))
     cupy.is_available = lambda: True
     return cupy
 

@@ -65,3 +65,8 @@ def require_fit(name: str, size: int, shape: Shape) -> None:
         raise ValueError(
             f"{name}: a box of side {size} is larger than the image, {shape[0]}×{shape[1]}."
         )
+
+
+def colour_channels(images: Array) -> int:
+    """All the channels but alpha, which as in Pillow is the last of two or of four."""
+    return int(images.shape[-1] - (images.shape[-1] in (2, 4)))
