@@ -21,6 +21,7 @@ from nanonet.data.tasks import Classification, Regression, Task, infer_task
 from nanonet.history import History
 from nanonet.layers import Unstandardize
 from nanonet.layers.scaling import Scaling
+from nanonet.layers.sliding import refuse_channels_first
 from nanonet.losses import LogitLoss
 from nanonet.network import Network
 from nanonet.optimizers import Optimizer
@@ -86,6 +87,7 @@ class State:
         array = inputs.as_inputs(inputs.match_columns(x, self.columns, name), network.dtype, name)
         if not network.built:
             self.build(array.shape[1:] or (1,))
+            refuse_channels_first(network.layers, network.chain.input_shape)
         try:
             array = inputs.with_shape(array, network.chain.input_shape, name)
         except ValueError as error:

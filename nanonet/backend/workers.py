@@ -86,10 +86,10 @@ class Team:
         if self.size > 1:
             from concurrent.futures import ThreadPoolExecutor
 
-            self._cleanup.enter_context(_BLAS.one_thread())
+            limit_blas = self._cleanup.enter_context(_one_blas_thread())
             # A pool each, so that a worker stays on one thread, near its cache.
             self._threads = [
-                self._cleanup.enter_context(ThreadPoolExecutor(1, "nanonet"))
+                self._cleanup.enter_context(ThreadPoolExecutor(1, "nanonet", limit_blas))
                 for _ in range(self.size - 1)
             ]
         return self
@@ -130,32 +130,28 @@ class Team:
         return mine + [future.result() for future in futures]
 
 
-class _Blas:
-    """BLAS's thread count is process-wide: the first team lowers it and the last restores it."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._teams = 0
-
-    @functools.cached_property
-    def _controller(self) -> Any:
-        from threadpoolctl import ThreadpoolController
-
-        return ThreadpoolController()
-
-    @contextlib.contextmanager
-    def one_thread(self) -> Iterator[None]:
-        with self._lock:
-            if not self._teams:
-                self._limit = self._controller.limit(limits=1, user_api="blas")
-            self._teams += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._teams -= 1
-                if not self._teams:
-                    self._limit.restore_original_limits()
+_BLAS_LOCK = threading.Lock()
 
 
-_BLAS = _Blas()
+@functools.cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextlib.contextmanager
+def _one_blas_thread() -> Iterator[Callable[[], object] | None]:
+    """Keep BLAS from competing with the workers. Yields what each new thread must call.
+
+    The setting is per thread in some libraries and per process in others, so where teams overlap
+    only the first changes it, and that one puts it back.
+    """
+    if not _BLAS_LOCK.acquire(blocking=False):
+        yield None
+        return
+    try:
+        with _blas().limit(limits=1):
+            yield functools.partial(_blas().limit, limits=1)
+    finally:
+        _BLAS_LOCK.release()

@@ -35,6 +35,18 @@ class Sliding(Layer):
             raise ValueError(f"{error} Images are (N, H, W, C).") from None
 
 
+def refuse_channels_first(layers: Sequence[Layer], shape: Shape) -> None:
+    """A padded network would take (3, 32, 32) as 3 rows of 32 channels, and quietly learn less."""
+    first = next((layer for layer in layers if isinstance(layer, Sliding)), None)
+    suspect = len(shape) == 3 and shape[0] in (1, 3) and min(shape[1:]) >= 8
+    if first and suspect and first.input_shape == shape and pair(first.size)[0] > 1:
+        raise ValueError(
+            f"{first.title} takes images as (H, W, C), but these have shape {shape}. For "
+            f"{(*shape[1:], shape[0])}, pass x.transpose(0, 2, 3, 1). If they really are so "
+            f"flat, give the model input_shape={shape}."
+        )
+
+
 def check_size(name: str, value: object, least: int = 1) -> Size:
     if isinstance(value, Sequence) and len(value) == 2:
         return checks.whole(name, value[0], least), checks.whole(name, value[1], least)
