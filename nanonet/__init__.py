@@ -4,6 +4,7 @@ from . import architectures, augment, datasets, initializers, metrics, plots, sc
 from .backend import array_module
 from .cross_validation import cross_validate
 from .data.splits import folds, split
+from .explain import explain
 from .gradcheck import check_gradients
 from .history import History
 from .layers import (
@@ -86,6 +87,7 @@ __all__ = [
     "check_gradients",
     "cross_validate",
     "datasets",
+    "explain",
     "folds",
     "initializers",
     "load",

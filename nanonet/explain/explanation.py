@@ -1,0 +1,72 @@
+"""What `explain` returns: the steps, and the ways to look at them."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from nanonet import checks
+from nanonet.backend import Array
+from nanonet.model import Model
+from nanonet.optimizers import Optimizer
+from nanonet.text import listing
+
+from .layout import Layout
+from .nodes import Graph
+from .quantity import printable
+from .record import Record
+from .solution import solve
+
+
+class Explanation:
+    """One training step, worked out. `explanation["delta2"]` is the array of that name."""
+
+    def __init__(
+        self, model: Model, x: Any, y: Any, optimizer: Optimizer | None, digits: int
+    ) -> None:
+        checks.instance("model", model, Model, "Model([Dense(1)], Quadratic())")
+        self.digits = checks.whole("digits", digits)
+        self._record = record = Record(model.state, x, y, optimizer)
+        with np.errstate(all="ignore"):
+            self._graph = Graph(record)
+            self.steps = solve(self._graph, self.digits)
+        self.cost, self.new_cost = record.cost, record.new_cost
+        self.gradients = {name: record.gradients[name] for name in record.network.parameters}
+
+    def __getitem__(self, name: str) -> Array:
+        named = {key: each for step in self.steps for key, each in step.quantities.items()}
+        named |= {step.name: step.result for step in self.steps}
+        if name not in named:
+            results = listing((step.name for step in self.steps), most=40)
+            raise KeyError(f"Nothing is named {name!r}. The steps give {results}.")
+        return named[name].value
+
+    @property
+    def introduction(self) -> list[str]:
+        record, count = self._record, len(self._record.x)
+        kinds = [node.kind for node in self._graph.forward]
+        layers = ", ".join(kinds) if len(kinds) <= 12 else f"{len(kinds)} layers"
+        samples = "one sample" if count == 1 else f"{count} samples"
+        earlier = f", on its step {record.t}" if record.t > 1 else ""
+        sentences = [
+            f"One training step on {samples}, through {layers}, with {record.network.loss!r}.",
+            f"The optimiser is {record.optimizer!r}, {record.origin}{earlier}.",
+            "A superscript is a layer's number. Indices count from 0"
+            + ("." if count == 1 else ", and n counts the samples."),
+        ]
+        return [printable(sentence) for sentence in sentences]
+
+    @functools.cached_property
+    def layouts(self) -> list[Layout]:
+        return [Layout(step, i, self.digits) for i, step in enumerate(self.steps, start=1)]
+
+    def __str__(self) -> str:
+        from .terminal import as_text
+
+        return as_text(self.introduction, self.layouts)
+
+    def __repr__(self) -> str:
+        costs = f"{self.cost:.{self.digits}g} to {self.new_cost:.{self.digits}g}"
+        return f"<Explanation: {len(self.steps)} steps take the cost from {costs}>"
