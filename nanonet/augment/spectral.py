@@ -3,7 +3,9 @@
 F[u, v] = Σ_y Σ_x f[y, x] e^(−2πi (u y / H + v x / W))
 """
 
+import itertools
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -11,7 +13,9 @@ from nanonet import checks
 from nanonet.backend import Array, Shape, array_module
 
 from .base import Transform
-from .images import as_float, beside, require_fit
+from .images import as_float, as_type, beside, require_fit
+
+BLOCK = 2**15  # pixels
 
 
 class SpectralFilter(Transform):
@@ -34,19 +38,25 @@ class SpectralFilter(Transform):
         """The low-pass mask is the outer product of a column and a row."""
         raise NotImplementedError
 
-    def _inverse(self, planes: Array) -> Array:
-        """The filtered (N, C, H, W)."""
+    def _filter(self, like: Array) -> Callable[[Array], Array]:
+        """A function from planes (N, H, W) of this size and type to their filtered inverse."""
         raise NotImplementedError
 
     def apply(self, images: Array, rng: np.random.Generator) -> Array:
-        xp = array_module(images)
-        planes = as_float(xp.ascontiguousarray(images.transpose(0, 3, 1, 2)))
-        inverse = self._inverse(planes)
-        if self.output == "magnitude":
-            values = xp.abs(inverse)
-        else:
-            values = inverse.real + (planes - inverse.real).mean(axis=(2, 3), keepdims=True)
-        return values.transpose(0, 2, 3, 1)
+        xp, (count, height, width, channels) = array_module(images), images.shape
+        result, filtered = xp.empty_like(images), self._filter(as_float(images[:1, :, :, 0]))
+        # On a CPU, a few planes at a time stay in cache and reuse the same memory.
+        block = max(BLOCK // (height * width), 1) if xp is np else count
+        for first, channel in itertools.product(range(0, count, block), range(channels)):
+            part = np.s_[first : first + block, :, :, channel]
+            planes = as_float(images[part])
+            inverse = filtered(planes)
+            if self.output == "magnitude":
+                values = xp.abs(inverse)
+            else:
+                values = inverse.real + (planes - inverse.real).mean(axis=(1, 2), keepdims=True)
+            result[part] = as_type(values, images.dtype)
+        return result
 
 
 class BoxFilter(SpectralFilter):
@@ -71,23 +81,28 @@ class BoxFilter(SpectralFilter):
     def _low_gains(self, height: int, width: int) -> list[Array]:
         return [np.isin(np.arange(n) - n // 2, self._frequencies()) * 1.0 for n in (height, width)]
 
-    def _inverse(self, planes: Array) -> Array:
-        xp, (height, width) = array_module(planes), planes.shape[2:]
+    def _filter(self, like: Array) -> Callable[[Array], Array]:
+        xp, (_, height, width) = array_module(like), like.shape
         rows, columns = (
             xp.asarray(
                 np.exp(-2j * np.pi * np.outer(self._frequencies(), np.arange(n)) / n),
-                np.promote_types(planes.dtype, np.complex64),
+                np.promote_types(like.dtype, np.complex64),
             )
             for n in (height, width)
         )
-        box = rows @ (planes.reshape(-1, width) @ columns.T).reshape(-1, height, self.size)
-        # The inverse transform of a spectrum that is F − fill in the box and zero outside it:
-        half = rows.conj().T @ ((box - self.fill) / (height * width))
-        low = (half.reshape(-1, self.size) @ columns.conj()).reshape(planes.shape)
-        if not self.keeps_low:
-            return xp.subtract(planes, low, out=low)
-        low[:, :, 0, 0] += self.fill  # the inverse of `fill` at every frequency is a single pixel
-        return low
+        rows_back, columns_back = rows.conj().T / height, columns.conj() / width
+
+        def filtered(planes: Array) -> Array:
+            box = rows @ (planes.reshape(-1, width) @ columns.T).reshape(-1, height, self.size)
+            # The inverse transform of a spectrum that is F − fill in the box and zero outside it:
+            low = (rows_back @ (box - self.fill)).reshape(-1, self.size) @ columns_back
+            low = low.reshape(planes.shape)
+            if not self.keeps_low:
+                return xp.subtract(planes, low, out=low)
+            low[:, 0, 0] += self.fill  # the inverse of `fill` at every frequency is a single pixel
+            return low
+
+        return filtered
 
 
 class HighPass(BoxFilter):
@@ -119,10 +134,10 @@ class GaussianFilter(SpectralFilter):
             gains.append(np.fft.fftshift(np.fft.fft(bell / bell.sum()).real))
         return gains
 
-    def _inverse(self, planes: Array) -> Array:
-        fft, size = array_module(planes).fft, planes.shape[2:]
-        mask = np.fft.ifftshift(self.mask(*size))[:, : size[1] // 2 + 1]
-        return fft.irfft2(fft.rfft2(planes) * beside(planes, mask), s=size)
+    def _filter(self, like: Array) -> Callable[[Array], Array]:
+        fft, size = array_module(like).fft, like.shape[1:]
+        mask = beside(like, np.fft.ifftshift(self.mask(*size))[:, : size[1] // 2 + 1])
+        return lambda planes: fft.irfft2(fft.rfft2(planes) * mask, s=size)
 
 
 class GaussianHighPass(GaussianFilter):

@@ -1,0 +1,102 @@
+"""Augmentation against per-image NumPy, Pillow and PyTorch, and its cost in a training epoch.
+
+python benchmarks/augmentation.py
+"""
+
+import importlib.util
+import statistics
+import time
+
+import numpy as np
+from PIL import Image, ImageEnhance
+
+import nanonet as nn
+from nanonet import augment
+from nanonet.training.augmenting import Augmenter
+
+BATCH = 128
+
+
+def numpy_high_pass(images):
+    results = np.empty_like(images)
+    for image, result in zip(images, results, strict=True):
+        spectrum = np.fft.fftshift(np.fft.fft2(image, axes=(0, 1)), (0, 1))
+        spectrum[15:17, 15:17] = 1
+        inverse = np.fft.ifft2(np.fft.ifftshift(spectrum, (0, 1)), axes=(0, 1))
+        result[...] = np.abs(inverse).round().clip(0, 255)
+    return results
+
+
+def torch_high_pass(images):
+    import torch
+
+    spectrum = torch.fft.fft2(torch.from_numpy(images).permute(0, 3, 1, 2).contiguous().float())
+    for u in (-1, 0):  # the box, where it lies before the shift
+        for v in (-1, 0):
+            spectrum[:, :, u, v] = 1
+    result = torch.fft.ifft2(spectrum).abs().round_().clamp_(0, 255).to(torch.uint8)
+    return result.permute(0, 2, 3, 1).contiguous().numpy()
+
+
+def pillow_sharpness(images):
+    return np.stack([ImageEnhance.Sharpness(Image.fromarray(each)).enhance(5) for each in images])
+
+
+def median_seconds(jobs, rounds, repeats=1):
+    """The jobs take turns, so that a change in the machine's speed falls on all alike."""
+    times = {name: [] for name in jobs}
+    for _ in range(rounds + 1):
+        for name, job in jobs.items():
+            start = time.perf_counter()
+            for _ in range(repeats):
+                job()
+            times[name].append((time.perf_counter() - start) / repeats)
+    return {name: statistics.median(each[1:]) for name, each in times.items()}
+
+
+def compare(ours, peers, images):
+    for name, peer in peers.items():
+        if np.abs(peer(images).astype(int) - ours(images)).max() > 1:
+            raise SystemExit(f"{name} does not compute what {ours!r} does.")
+    jobs = {name: lambda f=f: f(images) for name, f in ({"nanonet": ours} | peers).items()}
+    seconds = median_seconds(jobs, rounds=9, repeats=8)
+    for name, each in seconds.items():
+        speed, ratio = len(images) / each, each / seconds["nanonet"]
+        print(f"| `{ours!r}` | {name} | {speed:,.0f} | {ratio:.1f} |")
+
+
+def epoch_cost(x, y):
+    """The study's heaviest pipeline: its arm with both filters, then the crop and the flip."""
+    filters = augment.OneOf([augment.HighPass(2, fill=1), augment.Sharpness(5)], p=2 / 3)
+    pipeline = [filters, augment.RandomCrop(4), augment.RandomFlip()]
+    layers = [nn.Standardize(), *nn.architectures.pyramidnet(20)]
+    model, optimizer = nn.Model(layers, nn.CrossEntropy(), seed=0), nn.SGD(0.01, momentum=0.9)
+    options = {"optimizer": optimizer, "epochs": 1, "batch_size": BATCH, "progress": False}
+    augmenter = Augmenter(model.state, pipeline, model.state.samples(x, y))
+    batches = np.arange(len(x)).reshape(-1, BATCH)
+    jobs = {
+        "plain": lambda: model.fit(x, y, **options),
+        "augmented": lambda: model.fit(x, y, augment=pipeline, **options),
+        # Whole epochs vary by more than the difference, so the added work is also timed alone.
+        "alone": lambda: [augmenter.load(rows, [slice(None)], i) for i, rows in enumerate(batches)],
+    }
+    plain, augmented, alone = median_seconds(jobs, rounds=5).values()
+    print(
+        f"\nA PyramidNet-20 epoch of {len(x)} images: {plain:.2f} s, augmented {augmented:.2f} s."
+    )
+    print(f"Loading and augmenting alone: {1000 * alone:.1f} ms, {alone / plain:.1%} of the epoch.")
+
+
+def main():
+    x = np.random.default_rng(0).integers(256, size=(4 * BATCH, 32, 32, 3), dtype=np.uint8)
+    peers = {"NumPy FFT, per image": numpy_high_pass}
+    if importlib.util.find_spec("torch"):
+        peers["PyTorch FFT, batched"] = torch_high_pass
+    print("| Transform | By | Images a second | Time ÷ nanonet's |\n|---|---|---|---|")
+    compare(augment.HighPass(2, fill=1), peers, x[:BATCH])
+    compare(augment.Sharpness(5), {"Pillow, per image": pillow_sharpness}, x[:BATCH])
+    epoch_cost(x, np.arange(len(x)) % 10)
+
+
+if __name__ == "__main__":
+    main()
