@@ -1,6 +1,6 @@
-"""Checking backward passes against central differences."""
+"""Checking backward passes against central differences, and saying what is wrong with them."""
 
 from .check import check_gradients
-from .report import Finding, GradientReport
+from .report import Fault, Finding, GradientReport
 
-__all__ = ["Finding", "GradientReport", "check_gradients"]
+__all__ = ["Fault", "Finding", "GradientReport", "check_gradients"]

@@ -1,25 +1,22 @@
-"""Comparing what backward claims with (C(θ + h) − C(θ − h)) / 2h."""
+"""Checking a layer or a model as a whole and, if that fails, finding the part to blame."""
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from nanonet import checks
-from nanonet.backend import Array, array_module, to_host
 from nanonet.layers import Layer
 from nanonet.model import Model
 
-from . import problems
-from .problems import Problem
-from .report import Finding, GradientReport
+from . import causes
+from .differences import Checker, is_comparable, suspects
+from .problems import LayerProblem, ModelProblem, Problem, of_layer
+from .report import Fault, Finding, GradientReport
 
-STEPS = (1e-5, 1e-7)  # the second is for curves too sharp, or corners too near, for the first
-TOLERANCE = 1e-5  # relative
-NUDGE = 1e-2  # far enough to leave a kink behind, in values of size 1
+ENTRIES = 40
+BUDGET = 10_000_000  # values computed for the sake of single entries
 
 
 def check_gradients(
@@ -28,120 +25,82 @@ def check_gradients(
     y: Any = None,
     *,
     training: bool = True,
-    entries: int = 40,
+    entries: int | None = None,
     seed: int = 0,
 ) -> GradientReport:
     """Check `(layer, x)` or `(model, x, y)` in float64, on a copy. The report is true if it passes.
 
-    Of each array it checks up to `entries` entries, and one random direction through them all.
+    Of each array it checks one random direction through all the entries, and up to `entries`
+    single ones: by default 40, and fewer or none in a large network. If the check fails, the
+    report names the layer at fault and the likely cause.
     """
     rng = np.random.default_rng(seed)
-    checks.whole("entries", entries)
+    if entries is not None:
+        checks.whole("entries", entries)
     if isinstance(subject, Model) != (y is not None):
         raise TypeError("Call check_gradients(layer, x) or check_gradients(model, x, y).")
+    problem: Problem
     with np.errstate(all="ignore"):
         if isinstance(subject, Model):
-            problem = problems.of_model(subject, x, y, training)
+            problem = ModelProblem(subject, x, y, training, rng)
         else:
             layer = checks.instance("The subject, unless a Model,", subject, Layer, "Dense(10)")
-            problem = problems.of_layer(layer, x, training, rng)
+            problem = of_layer(layer, x, training, rng)
         if not problem.arrays:
             raise ValueError("The model has no parameters to check. Use check_gradients(layer, x).")
-        claimed = problem.gradients()
-        findings = [
-            _check(problem, name, claimed.get(name), entries, rng) for name in problem.arrays
-        ]
-    for name in sorted(claimed.keys() - problem.arrays.keys()):
-        findings.append(Finding(name, False, note="it has a gradient but is not a parameter."))
-    return GradientReport(tuple(findings))
+        return _examine(problem, entries)
 
 
-class Comparison(NamedTuple):
-    excess: float  # the error as a multiple of what is allowed: above 1 is wrong
-    backward: float
-    measured: float
+def _examine(problem: Problem, entries: int | None) -> GradientReport:
+    try:
+        checker = Checker(problem)
+    except Exception:
+        # An error of the wrong shape makes an innocent layer further down raise.
+        if faults := _faults_inside(problem, entries):
+            return GradientReport((), faults)
+        raise
+    findings = tuple(checker.findings(entries or min(ENTRIES, BUDGET // problem.work)))
+    wrong = [finding for finding in findings if not finding.passed]
+    if not wrong:
+        return GradientReport(findings)
+    # A wrong error spoils every gradient below it, so each layer is tried by itself.
+    faults = _faults_inside(problem, entries) or _writers_inside(problem)
+    if not faults and isinstance(problem, LayerProblem):
+        faults = tuple(_fault(problem, checker, finding) for finding in wrong)
+    return GradientReport(findings, faults or (_UNPLACED,))
 
 
-def _check(
-    problem: Problem, name: str, claimed: Array, entries: int, rng: np.random.Generator
-) -> Finding:
-    array = problem.arrays[name]
-    if claimed is None:
-        return Finding(name, False, note="backward gave no gradient for it.")
-    claimed = to_host(claimed)
-    if claimed.shape != array.shape:
-        return Finding(
-            name, False, note=f"it has shape {array.shape}, but its gradient {claimed.shape}."
-        )
-    if not np.isfinite(claimed).all():
-        return Finding(name, False, note="its gradient holds a NaN or an infinity.")
-    results, kinks = [], 0
-    for entry, direction in _directions(array.shape, entries, rng):
-        result = _compare(problem, name, claimed, direction)
-        if 1 < result.excess < np.inf and _is_kink(problem, name, direction, rng):
-            kinks += 1
-        else:
-            results.append((entry, result))
-    if not results:
-        return Finding(name, True, kinks=kinks)
-    # A wrong entry says more than a wrong direction does.
-    entry, worst = max(results, key=lambda r: (r[1].excess > 1, r[0] is not None, r[1].excess))
-    return Finding(name, worst.excess <= 1, entry, worst.backward, worst.measured, kinks)
+def _faults_inside(problem: Problem, entries: int | None) -> tuple[Fault, ...]:
+    return tuple(fault for part in problem.parts() for fault in _examine(part, entries).faults)
 
 
-def _directions(
-    shape: tuple[int, ...], entries: int, rng: np.random.Generator
-) -> Iterator[tuple[tuple[int, ...] | None, Array]]:
-    size = int(np.prod(shape))
-    for index in rng.choice(size, min(size, entries), replace=False):
-        direction = np.zeros(shape)
-        direction.flat[index] = 1
-        yield tuple(map(int, np.unravel_index(index, shape))), direction
-    if size > entries:
-        yield None, rng.normal(size=shape) / np.sqrt(size)
+def _writers_inside(problem: Problem) -> tuple[Fault, ...]:
+    """Such a layer has right gradients itself, and spoils those of its neighbours."""
+    faults: list[Fault] = []
+    for part in problem.parts():
+        if part.changes_its_arguments():
+            own = Fault(part.path, repr(part.layer), _NO_ARRAY, *causes.explained("in place"))
+            faults += _writers_inside(part) or [own]
+    return tuple(faults)
 
 
-def _compare(problem: Problem, name: str, claimed: Array, direction: Array) -> Comparison:
-    backward = float((to_host(claimed) * direction).sum())
-    tries = []
-    for h in STEPS:
-        with _moved(problem, {name: h * direction}):
-            above = problem.terms()
-        with _moved(problem, {name: -h * direction}):
-            below = problem.terms()
-        measured = float((above - below).sum() / (2 * h))
-        rounding = 30 * np.finfo(float).eps * float(np.linalg.norm(above)) / h
-        allowed = TOLERANCE * max(abs(backward), abs(measured)) + rounding + 1e-10
-        excess = abs(backward - measured) / allowed
-        tries.append(Comparison(np.inf if np.isnan(excess) else excess, backward, measured))
-        if excess <= 1:
-            break
-    return min(tries)
+def _fault(problem: LayerProblem, checker: Checker, finding: Finding) -> Fault:
+    name, claimed = finding.name, checker.claimed.get(finding.name)
+    if name in problem.arrays and is_comparable(claimed, problem.arrays[name]):
+        indices = suspects(problem, name, claimed)
+        if finding.entry is not None:
+            indices.append(int(np.ravel_multi_index(finding.entry, problem.arrays[name].shape)))
+        closer = checker.finding(name, indices)
+        finding = finding if closer.passed else closer
+    return Fault(problem.path, repr(problem.layer), finding, *causes.diagnose(problem, name))
 
 
-def _is_kink(problem: Problem, name: str, direction: Array, rng: np.random.Generator) -> bool:
-    """At a corner, such as ReLU's at 0, the two disagree there but agree nearby. A fault stays."""
-    agreements = 0
-    for attempt in range(3):
-        nudges = {key: _nudge(to_host(array), rng) for key, array in problem.arrays.items()}
-        with _moved(problem, nudges):
-            agreements += _compare(problem, name, problem.gradients()[name], direction).excess <= 1
-        if attempt == 1 and agreements != 1:
-            break
-    return agreements >= 2
-
-
-def _nudge(array: Array, rng: np.random.Generator) -> Array:
-    """Small values get a small nudge: a large one could leave a fault behind as well."""
-    size = float(np.clip(np.abs(array).max() or 1, 1e-3, 1))
-    return NUDGE * size * rng.normal(size=array.shape)
-
-
-@contextlib.contextmanager
-def _moved(problem: Problem, offsets: Mapping[str, Array]) -> Iterator[None]:
-    before = {name: problem.arrays[name].copy() for name in offsets}
-    for name, offset in offsets.items():
-        problem.arrays[name] += array_module(problem.arrays[name]).asarray(offset)
-    yield
-    for name, values in before.items():
-        problem.arrays[name][...] = values
+_NO_ARRAY = Finding("", False)
+_UNPLACED = Fault(
+    "",
+    "the model",
+    _NO_ARRAY,
+    "unknown",
+    "Each layer and the loss pass by themselves, so no cause can be named. Look for a layer that "
+    "keeps something between calls, or that misreads run.needs_input_gradient.",
+)

@@ -2,71 +2,179 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
-from collections.abc import Callable
-from dataclasses import dataclass
+import functools
+import math
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from nanonet.backend import Array, to_host
+from nanonet.backend import Array, array_module, to_host
 from nanonet.data.inputs import as_inputs
-from nanonet.layers import Layer, Run, Sequential
+from nanonet.layers import Layer, Run, Saved
 from nanonet.layers.base import Gradients, join
+from nanonet.layers.run import Visit
+from nanonet.losses import Loss
 from nanonet.model import Model
 from nanonet.training.step import load_batch
 
 INPUT = "input"
 
 
-@dataclass
 class Problem:
     """`terms()` sum to C, and `gradients()` is what backward claims, at the current `arrays`."""
 
     arrays: dict[str, Array]
-    terms: Callable[[], Array]
-    gradients: Callable[[], Gradients]
+
+    def __init__(
+        self, layer: Layer, x: Array, run: Callable[..., Run], rng: np.random.Generator, path: str
+    ) -> None:
+        self.layer, self.x, self.run, self.rng, self.path = layer, x.copy(), run, rng, path
+
+    def terms(self) -> Array:
+        raise NotImplementedError
+
+    def gradients(self) -> Gradients:
+        raise NotImplementedError
+
+    def parts(self) -> Iterator[LayerProblem]:
+        """The layers directly inside this one, each on the input that it gets here."""
+        trace: dict[Layer, Visit] = {}
+        self.layer.forward(self.x.copy(), self.run(trace=trace))
+
+        def inside(layer: Layer, path: str) -> Iterator[LayerProblem]:
+            for name, child in layer.children().items():
+                if child in trace:
+                    x = trace[child].input
+                    yield LayerProblem(child, x, self.run, self.rng, join(path, name))
+                else:
+                    yield from inside(child, join(path, name))
+
+        return inside(self.layer, self.path)
+
+    @property
+    def work(self) -> int:
+        """Roughly how many values are computed by one forward pass for each array."""
+        values = sum(math.prod(each.output_shape) for _, each in self.layer.walk())
+        sizes = [int(array.size) for array in self.arrays.values()]
+        return len(sizes) * (len(self.x) * values + sum(sizes))
+
+    @contextlib.contextmanager
+    def moved(self, offsets: Mapping[str, Array]) -> Iterator[None]:
+        before = {name: self.arrays[name].copy() for name in offsets}
+        for name, offset in offsets.items():
+            self.arrays[name] += array_module(self.arrays[name]).asarray(offset)
+        try:
+            yield
+        finally:
+            for name, values in before.items():
+                self.arrays[name][...] = values
+
+    def nudges(self, size: float) -> dict[str, Array]:
+        """Random offsets. Small values get small ones, or a fault might be left behind."""
+        offsets: dict[str, Array] = {}
+        for name, array in self.arrays.items():
+            scale = float(np.clip(np.abs(to_host(array)).max() or 1, 1e-3, 1))
+            offsets[name] = size * scale * self.rng.normal(size=array.shape)
+        return offsets
 
 
-def of_layer(layer: Layer, x: Any, training: bool, rng: np.random.Generator) -> Problem:
+class LayerProblem(Problem):
     """C = Σ δ ⊙ output for a random δ. With δ all ones, a softmax's gradient would be zero."""
+
+    def __init__(
+        self, layer: Layer, x: Array, run: Callable[..., Run], rng: np.random.Generator, path: str
+    ) -> None:
+        super().__init__(layer, x, run, rng, path)
+        self.arrays = {INPUT: self.x} | {
+            join(place, name): getattr(each, name)
+            for place, each in layer.walk()
+            for name in each.parameter_names
+        }
+        self.delta: Array = rng.normal(size=self.output().shape)
+
+    def output(self) -> Array:
+        return np.array(to_host(self.layer.forward(self.x.copy(), self.run())[0]))
+
+    def terms(self) -> Array:
+        return self.output() * self.delta
+
+    def gradients(self, delta: Array = None) -> Gradients:
+        run = self.run()
+        _, saved = self.layer.forward(self.x.copy(), run)
+        delta = run.xp.asarray(self.delta if delta is None else delta).copy()
+        result = self.layer.backward(saved, delta, run)
+        if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], Mapping)):
+            raise TypeError(
+                f"{self.layer.title} must return a pair from backward: the error below, and a "
+                "dict of its parameters' gradients, which is {} if it has none."
+            )
+        return {INPUT: result[0], **result[1]}
+
+    def changes_its_arguments(self) -> bool:
+        run = self.run()
+        given = self.rng.normal(size=self.x.shape), self.delta
+        x, delta = (run.xp.asarray(each).copy() for each in given)
+        self.layer.backward(self.layer.forward(x, run)[1], delta, run)
+        return not all(map(np.array_equal, given, (to_host(x), to_host(delta))))
+
+
+class ModelProblem(Problem):
+    """C is the model's cost on a batch."""
+
+    def __init__(
+        self, model: Model, x: Any, y: Any, training: bool, rng: np.random.Generator
+    ) -> None:
+        state = copy.deepcopy(model.state)
+        self.network = network = state.network
+        network.place(network.device, np.float64)
+        samples = state.samples(x, y)
+        state.learn(samples)
+        x, self.y, _ = load_batch(state, samples, slice(None))
+        run = functools.partial(Run, training, network.xp, state.seed, state.steps)
+        super().__init__(network.body, x, run, rng, "")
+        self.arrays = dict(network.parameters)
+
+    def _output(self) -> Array:
+        return self.layer.forward(self.x.copy(), self.run())[0]
+
+    def terms(self) -> Array:
+        return to_host(self.network.costs(self._output(), self.y)) / len(self.x)
+
+    def gradients(self) -> Gradients:
+        run = self.run(needs_input_gradient=False)
+        return self.network.backpropagate(self.x.copy(), self.y, None, run)[1]
+
+    def parts(self) -> Iterator[LayerProblem]:
+        yield from super().parts()
+        loss = _LossAsLayer(self.network.loss, self.y)
+        yield LayerProblem(loss, self._output(), self.run, self.rng, "loss")
+
+
+class _LossAsLayer(Layer):
+    """From the outputs to each sample's cost, so that a loss is checked like any layer."""
+
+    def __init__(self, loss: Loss, y: Array) -> None:
+        self.loss, self.y = loss, y
+
+    def forward(self, a: Array, run: Run) -> tuple[Array, Saved]:
+        return self.loss.cost(a, self.y), Saved(a=a)
+
+    def backward(self, saved: Saved, delta: Array, run: Run) -> tuple[Array, Gradients]:
+        gradient = self.loss.gradient(saved.a, self.y)
+        return delta.reshape(-1, *[1] * (gradient.ndim - 1)) * gradient, {}
+
+    def __repr__(self) -> str:
+        return repr(self.loss)
+
+
+def of_layer(layer: Layer, x: Any, training: bool, rng: np.random.Generator) -> LayerProblem:
+    """A copy of `layer`, built for `x`."""
     x = np.array(as_inputs(x, np.dtype(float)), float)
     x = x[:, None] if x.ndim == 1 else x
-    chain = Sequential([layer])
-    (layer,) = chain.layers
-    delta = rng.normal(size=(len(x), *chain.build(x.shape[1:], rng)))
-    chain.learn(lambda: iter([x]), lambda: iter([rng.normal(size=delta.shape)]))
-    arrays = {
-        join(path, name): getattr(each, name)
-        for path, each in layer.walk()
-        for name in each.parameter_names
-    }
-
-    def gradients() -> Gradients:
-        run = Run(training)
-        _, saved = layer.forward(x.copy(), run)
-        delta_below, own = layer.backward(saved, delta.copy(), run)
-        return {INPUT: delta_below, **own}
-
-    return Problem(
-        {INPUT: x, **arrays}, lambda: layer.forward(x.copy(), Run(training))[0] * delta, gradients
-    )
-
-
-def of_model(model: Model, x: Any, y: Any, training: bool) -> Problem:
-    state = copy.deepcopy(model.state)
-    network = state.network
-    network.place(network.device, np.float64)
-    samples = state.samples(x, y)
-    state.learn(samples)
-    x, y, _ = load_batch(state, samples, slice(None))
-
-    def run() -> Run:
-        return Run(training, network.xp, state.seed, state.steps, needs_input_gradient=False)
-
-    def terms() -> Array:
-        return to_host(network.costs(network.body.forward(x.copy(), run())[0], y)) / len(x)
-
-    return Problem(
-        dict(network.parameters), terms, lambda: network.backpropagate(x.copy(), y, None, run())[1]
-    )
+    layer = copy.deepcopy(layer)
+    shape = (len(x), *layer.build(x.shape[1:], rng))
+    layer.learn(lambda: iter([x]), lambda: iter([rng.normal(size=shape)]))
+    return LayerProblem(layer, x, functools.partial(Run, training), rng, "")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 if TYPE_CHECKING:
@@ -20,6 +21,28 @@ def panels(
     make = pyplot.figure if path is None else figure.Figure
     made = make(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
     return made, made.subplots(rows, columns, squeeze=False).ravel()
+
+
+def grid(path: Destination, count: int, most: int, size: tuple[float, float]) -> tuple[Figure, Any]:
+    """`count` panels, with at most `most` in a row."""
+    figure, axes = panels(path, min(count, most), -(-count // most), size)
+    for spare in axes[count:]:
+        spare.remove()
+    return figure, axes[:count]
+
+
+def title(panel: Any, text: object) -> None:
+    panel.set_title(str(text), fontsize="medium", parse_math=False)
+
+
+def legend(panel: Any, entries: Sequence[tuple[Any, object]]) -> None:
+    """Beside the panel. Matplotlib would read $...$ as mathematics, and hide a label like _a."""
+    handles = [handle for handle, _ in entries]
+    box = panel.legend(
+        handles, ["-"] * len(handles), loc="upper left", bbox_to_anchor=(1, 1), frameon=False
+    )
+    for text, (_, label) in zip(box.get_texts(), entries, strict=True):
+        text.set(text=str(label), parse_math=False)
 
 
 def finish(figure: Figure, path: Destination) -> Figure:
