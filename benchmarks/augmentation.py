@@ -4,8 +4,11 @@ python benchmarks/augmentation.py
 """
 
 import importlib.util
+import runpy
 import statistics
 import time
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageEnhance
@@ -66,25 +69,26 @@ def compare(ours, peers, images):
 
 
 def epoch_cost(x, y):
-    """The study's heaviest pipeline: its arm with both filters, then the crop and the flip."""
-    filters = augment.OneOf([augment.HighPass(2, fill=1), augment.Sharpness(5)], p=2 / 3)
-    pipeline = [filters, augment.RandomCrop(4), augment.RandomFlip()]
     layers = [nn.Standardize(), *nn.architectures.pyramidnet(20)]
     model, optimizer = nn.Model(layers, nn.CrossEntropy(), seed=0), nn.SGD(0.01, momentum=0.9)
-    options = {"optimizer": optimizer, "epochs": 1, "batch_size": BATCH, "progress": False}
-    augmenter = Augmenter(model.state, pipeline, model.state.samples(x, y))
-    batches = np.arange(len(x)).reshape(-1, BATCH)
-    jobs = {
-        "plain": lambda: model.fit(x, y, **options),
-        "augmented": lambda: model.fit(x, y, augment=pipeline, **options),
-        # Whole epochs vary by more than the difference, so the added work is also timed alone.
-        "alone": lambda: [augmenter.load(rows, [slice(None)], i) for i, rows in enumerate(batches)],
-    }
-    plain, augmented, alone = median_seconds(jobs, rounds=5).values()
-    print(
-        f"\nA PyramidNet-20 epoch of {len(x)} images: {plain:.2f} s, augmented {augmented:.2f} s."
-    )
-    print(f"Loading and augmenting alone: {1000 * alone:.1f} ms, {alone / plain:.1%} of the epoch.")
+    fit = partial(model.fit, x, y, optimizer=optimizer, epochs=1, batch_size=BATCH, progress=False)
+    study = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "fft_study.py"))
+    pipelines = {arm: study["pipeline"](arm) for arm in study["ARMS"]}
+
+    def load_epoch(augmenter):
+        for step, rows in enumerate(np.arange(len(x)).reshape(-1, BATCH)):
+            augmenter.load(rows, [slice(None)], step)
+
+    # Whole epochs vary by more than augmentation costs, so that work is also timed alone.
+    samples = model.state.samples(x, y)
+    augmenters = {arm: Augmenter(model.state, each, samples) for arm, each in pipelines.items()}
+    alone = median_seconds({arm: partial(load_epoch, a) for arm, a in augmenters.items()}, rounds=9)
+    arm = max(alone, key=alone.get)
+    jobs = {"plain": fit, "augmented": partial(fit, augment=pipelines[arm])}
+    plain, augmented = median_seconds(jobs, rounds=7).values()
+    print(f"\nThe study's heaviest arm is {arm!r}. For {len(x)} images:")
+    print(f"a PyramidNet-20 epoch takes {plain:.3f} s without it and {augmented:.3f} s with it;")
+    print(f"loading and augmenting take {1000 * alone[arm]:.1f} ms, {alone[arm] / plain:.1%}.")
 
 
 def main():

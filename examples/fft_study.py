@@ -85,7 +85,7 @@ PRESETS = {
     "smoke": Preset(stripes, partial(small_cnn, [8], [16]), 100, 50, 4, 20, 0.1, seeds=2),
     "quick": Preset(
         nn.datasets.cifar10,
-        partial(small_cnn, [32], [64], [128, 128]),
+        partial(small_cnn, [32], [64, 64], [128, 128]),
         5_000,
         1_000,
         30,

@@ -32,7 +32,7 @@ def spectrum(image: Any, transform: SpectralFilter, path: Destination = None) ->
     left, top = -(width // 2) - 0.5, -(height // 2) - 0.5
     frequencies = (left, left + width, top + height, top)
 
-    figure, axes = panels(path, 4, size=(2.7, 2.9))
+    figure, axes = panels(path, 4, size=(2.7, 3.3))
     _show(axes[0], batch[0], batch)
     axes[1].imshow(np.log1p(amplitude), cmap="magma", extent=frequencies)
     axes[2].imshow(transform.mask(height, width), cmap="gray", vmin=0, vmax=1, extent=frequencies)
