@@ -1,5 +1,7 @@
 """Changes of light and colour."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from nanonet import checks

@@ -1,5 +1,7 @@
 """Transforms made of other transforms."""
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Iterable
 

@@ -1,5 +1,7 @@
 """Sharpening with 3×3 kernels. On uint8 these equal Pillow's to the bit."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from nanonet import checks

@@ -1,5 +1,7 @@
 """Moving pixels, and hiding them."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 import numpy as np

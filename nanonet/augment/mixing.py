@@ -3,6 +3,8 @@
 A batch of one has no partner, and is left as it is.
 """
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

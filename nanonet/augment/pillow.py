@@ -1,5 +1,7 @@
 """Any Pillow filter or function as a transform."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

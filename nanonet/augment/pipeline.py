@@ -1,5 +1,7 @@
 """The list given to `fit`, bound to a training set."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
 import numpy as np

@@ -3,6 +3,8 @@
 F[u, v] = Σ_y Σ_x f[y, x] e^(−2πi (u y / H + v x / W))
 """
 
+from __future__ import annotations
+
 import itertools
 import math
 from collections.abc import Callable
