@@ -35,7 +35,8 @@ class Dense(Layer):
         return z, Saved(a=a)
 
     def backward(self, saved: Saved, delta: Array, run: Run) -> tuple[Array, Gradients]:
-        gradients = {"w": dot(delta.T, saved.a)}  # ∂C/∂w_jk = a_k δ_j, summed over the samples
+        # ∂C/∂w_jk = a_k δ_j, summed over the samples
+        gradients = {"w": dot(delta.T, saved.a, out=run.places.pop(self, None))}
         if self.bias:
             gradients["b"] = sample_sum(delta)  # ∂C/∂b_j = δ_j
         # wᵀδ. The activation below applies ⊙ φ′(z), which completes its δ.

@@ -39,6 +39,8 @@ class Run:
     batch_size: int | None = None  # of the whole batch; None when these rows are all of it
     needs_input_gradient: bool = True  # if not, backward may give None for the error below
     keeps_records: bool = True  # if not, each is dropped once used, to free its memory
+    # Where in ∇C each layer's ∂C/∂w will end up. Computing it there saves copying a large matrix.
+    places: dict[Layer, Array] = field(default_factory=dict)
     trace: dict[Layer, Visit] | None = None  # when a dict, it collects every layer's visit
     statistics: list[tuple[Layer, dict[str, Array]]] = field(default_factory=list)
     draws: int = 0

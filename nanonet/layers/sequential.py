@@ -49,9 +49,9 @@ class Sequential(Layer):
         needed_below = run.needs_input_gradient
         skipped = 0 if needed_below else self._before_parameters  # these have no use for an error
         gradients = {}
-        while len(records) > skipped:
+        for left in range(len(records) - skipped, 0, -1):
             name, layer, record = records.pop()
-            run.needs_input_gradient = needed_below or len(records) > skipped
+            run.needs_input_gradient = needed_below or left > 1
             delta_below, own = layer.backward(record, delta, run)
             if run.trace is not None:
                 visit = run.trace[layer]

@@ -16,8 +16,7 @@ class Descent:
     ) -> None:
         self.network, self.gradient, self.team = network, gradient, team
         self.optimizer, self.memory = optimizer, memory
-        self._state = [memory.vectors[name] for name in optimizer.state]
-        self._vectors = [network.theta, *self._state]
+        self._vectors = (network.theta, *(memory.vectors[name] for name in optimizer.state))
         self._in_pieces = is_elementwise(optimizer.update) and is_large(gradient)
 
     def __call__(self, epochs: float | None) -> float:
@@ -29,7 +28,7 @@ class Descent:
         elif network.frozen:
             self._update_trainable(lr, t)
         else:
-            new = self._rule(lr, t, self.gradient, network.theta, *self._state)
+            new = self._rule(lr, t, self.gradient, *self._vectors)
             for i, vector in enumerate(self._vectors):
                 vector[...] = new[i]
         memory.steps = t

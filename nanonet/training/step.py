@@ -7,7 +7,7 @@ import numpy as np
 from nanonet import parallel
 from nanonet.backend import ALONE, Array, Group, Team, to_host
 from nanonet.data.samples import Samples
-from nanonet.layers import Run
+from nanonet.layers import Dense, Layer, Run
 from nanonet.layers.base import Gradients
 from nanonet.optimizers import Optimizer
 from nanonet.state import State
@@ -36,6 +36,9 @@ class Stepper:
         network = state.network
         self._vectors = [network.xp.empty_like(network.theta) for _ in range(team.size)]
         self._views = [network.parameters.over(vector).arrays for vector in self._vectors]
+        dense = [layer for layer in network.layers if type(layer) is Dense]
+        self._places: list[dict[Layer, Array]]
+        self._places = [{each: views[f"{each.path}.w"] for each in dense} for views in self._views]
         self.gradient = self._vectors[0]
         self._block = parallel.block_rows(network) if parallel.batching(network) == "rows" else None
         self._checked = False
@@ -60,7 +63,19 @@ class Stepper:
         self, x: Array, y: Array, weights: Array, group: Group, first: int, total: int, add: bool
     ) -> Array:
         state = self.state
-        run = Run(True, self.network.xp, state.seed, state.steps, group, first, total, False, False)
+        places = {} if add else self._places[group.rank].copy()
+        run = Run(
+            True,
+            self.network.xp,
+            state.seed,
+            state.steps,
+            group,
+            first,
+            total,
+            False,
+            False,
+            places,
+        )
         output, gradients = self.network.backpropagate(x, y, weights, run)
         if not self._checked:
             self._check(gradients)

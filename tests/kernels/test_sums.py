@@ -23,7 +23,17 @@ def test_a_long_float32_sum_keeps_its_digits():
 
 
 @pytest.mark.parametrize(
-    "shape", [(1, 1, 1), (3, 4, 5), (1, 300, 400), (8, 300, 400), (400, 1, 300), (400, 9, 300)]
+    "shape",
+    [
+        (1, 1, 1),
+        (3, 4, 5),
+        (1, 300, 400),
+        (8, 300, 400),
+        (40, 300, 400),
+        (400, 70, 300),
+        (400, 1, 300),
+        (400, 9, 300),
+    ],
 )
 @pytest.mark.parametrize("layout", ["C", "F", "strided"])
 def test_every_way_of_multiplying(shape, layout):
