@@ -74,13 +74,15 @@ def run_torch(workload: Workload, report: Callable[..., None], fused: bool, last
         optimizer = torch.optim.SGD(net.parameters(), 0.01, momentum, fused=fused)
     cost = loss(net(x[:8]), y[:8]).item()
     while True:
-        order = torch.randperm(len(x))
+        order, total = torch.randperm(len(x)), 0.0
         for inputs, targets in zip(
             *(each[order].split(workload.batch) for each in (x, y)), strict=True
         ):
             optimizer.zero_grad()
-            loss(net(inputs), targets).backward()
+            batch_cost = loss(net(inputs), targets)
+            batch_cost.backward()
             optimizer.step()
+            total += batch_cost.item()  # fit keeps the epoch's loss too
         report(cost)
 
 
@@ -150,9 +152,9 @@ def main() -> None:
         parser.error(f"no workload is named {min(unknown)}")
     rows = []
     for name in arguments.names or WORKLOADS:
-        print(f"timing {name}", file=sys.stderr)
         ours, theirs = race(name, arguments.rounds)
         speed = f"{theirs.median / ours.median:.2f}x"
+        print(f"{name}: {speed}", file=sys.stderr)
         rows.append((name, ours, theirs, speed, f"{ours.megabytes:.0f}", f"{theirs.megabytes:.0f}"))
     print(table(["ms a step", "nanonet", "PyTorch", "speed", "nanonet MB", "PyTorch MB"], rows))
     if not arguments.names:
