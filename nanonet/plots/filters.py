@@ -66,7 +66,7 @@ def _tiles(tiles: Array, heading: str, most: int, path: Destination) -> Figure:
     figure.set_size_inches(max(width + 0.8, 4.8), height + 0.5)  # room for the bar and heading
     for number, (panel, tile) in enumerate(zip(axes, shown, strict=True)):
         image = panel.imshow(tile, "RdBu_r", vmin=-limit, vmax=limit, interpolation="nearest")
-        panel.set(xticks=[], yticks=[])
+        panel.set(xticks=[], yticks=[], facecolor="dimgrey")  # seen between the channels
         title(panel, number)
     figure.colorbar(image, ax=list(axes), aspect=8 * height)
     part = f": the first {len(shown)} of {len(tiles)}" if len(shown) < len(tiles) else ""

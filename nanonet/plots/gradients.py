@@ -11,6 +11,7 @@ from nanonet.backend import Array, array_module, to_host
 from nanonet.layers import Activation, Layer, Run
 from nanonet.layers.base import channels_of
 from nanonet.layers.run import Visit
+from nanonet.losses import LogitLoss
 from nanonet.settings import is_built_in
 
 from .figures import Destination, finish, grid, legend, panels, title
@@ -80,15 +81,17 @@ def unit_slopes(model: Subject, x: Any, path: Destination = None) -> Figure:
     """φ′ at each unit of each activation, with the dead and the saturated units counted.
 
     A dead unit has φ′ = 0 on every row of `x`. A saturated one has under a tenth of its
-    activation's steepest slope on nine rows in ten. In an image, a unit is a channel.
+    activation's steepest slope on nine rows in ten; a ReLU that is merely seldom on is neither.
+    In an image, a unit is a channel.
     """
     found = list(_slopes(model, x))
     if not found:
-        raise ValueError("The model has no element-wise activation, such as ReLU() or Sigmoid().")
+        raise ValueError("The model has no element-wise activation, such as a hidden ReLU().")
     figure, axes = grid(path, len(found), most=3, size=(4.2, 3))
     for panel, (name, slopes) in zip(axes, found, strict=True):
         dead: Array = ~slopes.any(axis=0)
-        saturated = ((slopes < FLAT).mean(axis=0) >= MOSTLY) & ~dead
+        flat = slopes < FLAT
+        saturated = (flat.mean(axis=0) >= MOSTLY) & (flat & (slopes > 0)).any(axis=0)
         ranked = np.quantile(slopes, np.linspace(0, 1, 100), axis=0, method="nearest")
         extent = (-0.5, len(dead) - 0.5, 0, 100)
         image = panel.imshow(
@@ -116,7 +119,9 @@ def _slopes(model: Subject, x: Any) -> Iterator[tuple[str, Array]]:
             given = outputs[str(position - 1)] if position else np.asarray(x)
             a = xp.array(given, model.theta.dtype).reshape(len(given), *layer.input_shape)
             trace[layer] = Visit(a, *layer.forward(a, Run(xp=xp, trace=trace)))
-    for path, layer in all_layers(model):
+    layers = list(all_layers(model))
+    # Under a cross-entropy the last φ′ cancels, so it does no harm however small it is.
+    for path, layer in layers[:-1] if isinstance(model.loss, LogitLoss) else layers:
         if layer in trace and _may_be_activation(layer):
             z = trace[layer].input
             sweep = xp.asarray(np.multiply.outer(np.linspace(-4, 4, 17), np.ones(z.shape[1:])))

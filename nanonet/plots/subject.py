@@ -9,6 +9,7 @@ import numpy as np
 
 from nanonet.backend import Array, array_module, to_host
 from nanonet.layers import Layer, Run
+from nanonet.losses import Loss
 
 
 class Subject(Protocol):
@@ -16,6 +17,8 @@ class Subject(Protocol):
 
     @property
     def layers(self) -> tuple[Layer, ...]: ...
+    @property
+    def loss(self) -> Loss: ...
     @property
     def parameters(self) -> Mapping[str, Array]: ...
     @property

@@ -69,11 +69,17 @@ class Softsign(nn.Layer):
     ],
 )
 def test_dead_and_saturated_units_are_counted(activation, counts, path):
-    layers = [nn.Dense(3), activation, nn.Dropout(0.5), nn.Dense(2), nn.Softmax()]
-    model = nn.Model(layers, nn.CrossEntropy(), input_shape=2, seed=0)
+    layers = [nn.Dense(3), activation, nn.Dropout(0.5), nn.Dense(1), nn.Sigmoid()]
+    model = nn.Model(layers, nn.BinaryCrossEntropy(), input_shape=2, seed=0)
     model.parameters["0.b"] = [-9, 0, 9]
     panel, _colour_bar = plots.unit_slopes(model, X, path).axes
     assert panel.get_title() == f"layer 1, {activation!r}\n{counts}, of 3"
+
+
+def test_a_relu_that_is_seldom_on_is_healthy(path):
+    model = nn.Model([nn.ReLU(), nn.Dense(1)], nn.Quadratic(), input_shape=1)
+    panel = plots.unit_slopes(model, np.arange(-30, 2), path).axes[0]
+    assert "0 dead, 0 saturated" in panel.get_title()
 
 
 def test_activations_inside_blocks_are_shown_by_channel(cnn, path):
