@@ -4,7 +4,7 @@ import numpy as np
 
 from nanonet.backend import Array, empty
 
-SMALL = 2**24
+SMALL = 2**24  # the two sizes multiplied
 LARGE = 2**16  # values in a weight matrix
 
 

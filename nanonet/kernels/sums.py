@@ -22,7 +22,7 @@ def row_sum(a: Array) -> Array:
     if a.ndim != 2:
         return a.sum(axis=-1, keepdims=True)
     sums = a.dot(_ones(array_module(a), a.shape[1], a.dtype))
-    return sums.reshape(()) if len(a) == 1 else sums[:, None]
+    return sums[0, ...] if len(a) == 1 else sums[:, None]
 
 
 def row_max(a: Array) -> Array:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from nanonet import kernels
 from nanonet.backend import ALONE, Array, ArrayModule, Group, random
 
 if TYPE_CHECKING:
@@ -39,6 +41,7 @@ class Run:
     batch_size: int | None = None  # of the whole batch; None when these rows are all of it
     needs_input_gradient: bool = True  # if not, backward may give None for the error below
     keeps_records: bool = True  # if not, each is dropped once used, to free its memory
+    dot: Callable[..., Array] = kernels.dot  # the matrix product that suits this network
     # Where in ∇C each layer's ∂C/∂w will end up. Computing it there saves copying a large matrix.
     places: dict[Layer, Array] = field(default_factory=dict)
     trace: dict[Layer, Visit] | None = None  # when a dict, it collects every layer's visit

@@ -1,10 +1,11 @@
 """One step of gradient descent on one batch."""
 
 import functools
+import sys
 
 import numpy as np
 
-from nanonet import parallel
+from nanonet import kernels, parallel
 from nanonet.backend import ALONE, Array, Group, Team, to_host
 from nanonet.data.samples import Samples
 from nanonet.layers import Dense, Layer, Run
@@ -13,6 +14,8 @@ from nanonet.optimizers import Optimizer
 from nanonet.state import State
 
 from .descent import Descent
+
+SMALL_NETWORK = 2**16  # parameters
 
 
 def load_batch(
@@ -26,9 +29,7 @@ def load_batch(
 
 
 class Stepper:
-    """`differentiate` fills `gradient` and changes nothing else. `descend` then takes the step,
-    with the optimiser given to `use`.
-    """
+    """`differentiate` fills `gradient` and changes nothing else. `descend` then takes the step."""
 
     def __init__(self, state: State, team: Team) -> None:
         state.require_measured()
@@ -36,17 +37,21 @@ class Stepper:
         network = state.network
         self._vectors = [network.xp.empty_like(network.theta) for _ in range(team.size)]
         self._views = [network.parameters.over(vector).arrays for vector in self._vectors]
-        dense = [layer for layer in network.layers if type(layer) is Dense]
+        # On a small network, choosing how to multiply takes longer than the product.
+        small = network.xp is np and network.theta.size < SMALL_NETWORK
+        self._dot = np.ndarray.dot if small else kernels.dot
+        dense = [] if small else [layer for layer in network.layers if type(layer) is Dense]
         self._places: list[dict[Layer, Array]]
         self._places = [{each: views[f"{each.path}.w"] for each in dense} for views in self._views]
         self.gradient = self._vectors[0]
         self._block = parallel.block_rows(network) if parallel.batching(network) == "rows" else None
+        self._undivided = (self._block or sys.maxsize) if team.size == 1 else 0
         self._checked = False
 
     def differentiate(self, x: Array, y: Array, weights: Array) -> list[Array]:
         """Find ∇C. Returns the outputs that the loss saw, in pieces."""
-        if self.team.size == 1 and len(x) <= (self._block or len(x)):
-            return [self._pass(x, y, weights, ALONE, 0, len(x), add=False)]
+        if len(x) <= self._undivided:
+            return [self._pass(x, y, weights, ALONE, 0, len(x), False)]
         shares = self.team.run(functools.partial(self._work, x, y, weights), len(x))
         return [output for share in shares for output in share]
 
@@ -63,19 +68,11 @@ class Stepper:
         self, x: Array, y: Array, weights: Array, group: Group, first: int, total: int, add: bool
     ) -> Array:
         state = self.state
-        places = {} if add else self._places[group.rank].copy()
-        run = Run(
-            True,
-            self.network.xp,
-            state.seed,
-            state.steps,
-            group,
-            first,
-            total,
-            False,
-            False,
-            places,
-        )
+        run = Run(True, self.network.xp, state.seed, state.steps, group, first, total)
+        run.needs_input_gradient = run.keeps_records = False
+        run.dot = self._dot
+        if not add:
+            run.places.update(self._places[group.rank])
         output, gradients = self.network.backpropagate(x, y, weights, run)
         if not self._checked:
             self._check(gradients)
@@ -110,6 +107,7 @@ class Stepper:
         return float(to_host(costs if weights is None else costs * weights).mean(dtype=np.float64))
 
     def use(self, optimizer: Optimizer) -> None:
+        """Choose the rule that `descend` follows."""
         memory = self.state.memory(optimizer)
         self._descent = Descent(self.network, self.gradient, optimizer, memory, self.team)
 
