@@ -8,7 +8,7 @@ import numpy as np
 
 from nanonet import checks
 from nanonet.backend import Array
-from nanonet.data import splits
+from nanonet.data import readers, splits
 from nanonet.data.inputs import as_inputs
 from nanonet.labels import as_weights
 from nanonet.model import Model
@@ -51,8 +51,8 @@ def cross_validate(
     """
     splits.same_length(x, y, "y")
     _refuse_leaks(model, fit)
-    if isinstance(model, Model):  # so that a bad row is named by its place in x, not in a fold
-        as_inputs(x, model.state.network.dtype)
+    if isinstance(model, Model) and not readers.is_table(x):
+        as_inputs(x, model.state.network.dtype)  # names a bad row by its place in x, not in a fold
     weights = fit.pop("sample_weight", None)
     weights = None if weights is None else as_weights(weights, len(x))
     rng = np.random.default_rng(seed)

@@ -12,6 +12,7 @@ from nanonet import checks, evaluation, labels, reports, storage
 from nanonet.archive import FilePath
 from nanonet.augment.combine import Transforms, as_list
 from nanonet.backend import Array, Shape
+from nanonet.data.preparation import Preparation
 from nanonet.data.samples import Samples
 from nanonet.data.tasks import Regression
 from nanonet.history import History
@@ -145,8 +146,13 @@ class Model:
             raise ValueError("This model predicts amounts, not classes. Use predict.")
         return task.probabilities(outputs)
 
-    def evaluate(self, x: Any, y: Any) -> reports.Report:
-        """The loss and the metrics by name. It prints as a report."""
+    def evaluate(self, x: Any, y: Any = None) -> reports.Report:
+        """The loss and the metrics by name. It prints as a report.
+
+        A model that was fitted on `read_table`'s rows finds `y` in a raw file or DataFrame.
+        """
+        if y is None and self.preparation is not None:
+            x, y = self.preparation.labelled(x)
         with self.state.all_or_nothing():
             samples = self.state.samples(x, y)
             outputs, costs = evaluation.infer(self.state, samples)
@@ -156,6 +162,7 @@ class Model:
     def build(self, x: Any, y: Any = None) -> Self:
         """Take the shapes, the classes and any scaling from these training rows."""
         with self.state.all_or_nothing():
+            self.state.learn_preparation(x)
             self.state.learn(self._unlabelled(x) if y is None else self.state.samples(x, y))
         return self
 
@@ -168,6 +175,11 @@ class Model:
         """Take one step on this batch, and return its cost before the step."""
         with self.state.all_or_nothing():
             return manual.step(self.state, self.state.samples(x, y, sample_weight), optimizer)
+
+    def prepare(self, x: Any) -> Array:
+        """The numbers that the first layer gets for `x`, such as a table's, encoded and filled."""
+        with self.state.all_or_nothing():
+            return np.asarray(self.state.inputs(x), self.state.network.dtype)
 
     def activations(self, x: Any) -> dict[str, Array]:
         """Every layer's output, by the layer's position: "0", "1", ..."""
@@ -242,6 +254,11 @@ class Model:
         """The labels, in the order of the outputs."""
         classes = getattr(self.state.task, "classes", self.state.classes)
         return None if classes is None else list(classes.tolist())
+
+    @property
+    def preparation(self) -> Preparation | None:
+        """How raw data becomes numbers, if the model was fitted on what `read_table` gave."""
+        return self.state.preparation
 
     @property
     def history(self) -> History:

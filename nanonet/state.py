@@ -14,7 +14,8 @@ import numpy as np
 
 from nanonet import labels
 from nanonet.backend import Array, Shape, random, to_host
-from nanonet.data import inputs
+from nanonet.data import inputs, readers
+from nanonet.data.preparation import Preparation
 from nanonet.data.samples import Samples
 from nanonet.data.splits import same_length
 from nanonet.data.tasks import Classification, Regression, Task, infer_task
@@ -46,6 +47,7 @@ class State:
     seed_was_given: bool
     classes: Array = None  # as given by the user
     task: Task | None = None  # None until a y is seen
+    preparation: Preparation | None = None  # turns a raw table or file into numbers
     columns: list[str] | None = None  # the names in the first x, and in the first y
     target_columns: list[str] | None = None
     chosen_threshold: float | None = None
@@ -81,9 +83,16 @@ class State:
             self.build(network.chain.input_shape)
             network.set_frozen(frozen)
 
+    def learn_preparation(self, x: Any, rows: Array | slice = slice(None)) -> None:
+        """If `x` is what `read_table` gave, take its fills and categories from these rows."""
+        if self.preparation is None and not self.has_learnt and readers.is_table(x):
+            self.preparation = readers.measure(x.iloc[rows])
+
     def inputs(self, x: Any, name: str = "x") -> Array:
         """`x`, checked. The first x seen sets the shapes and the column names."""
         network = self.network
+        if self.preparation is not None:
+            x = self.preparation.inputs(x)
         array = inputs.as_inputs(inputs.match_columns(x, self.columns, name), network.dtype, name)
         if not network.built:
             self.build(array.shape[1:] or (1,))

@@ -18,6 +18,7 @@ FIELDS = (
     "seed_was_given",
     "classes",
     "task",
+    "preparation",
     "columns",
     "target_columns",
     "chosen_threshold",

@@ -68,7 +68,10 @@ def _as_numbers(x: Any, name: str) -> Array:
 def _table_numbers(table: Any, name: str) -> Array:
     table = table.infer_objects()
     if others := [column for column, dtype in table.dtypes.items() if dtype.kind not in "biuf"]:
-        raise ValueError(f"These columns of {name} are not numbers: {listing(others)}.")
+        raise ValueError(
+            f"These columns of {name} are not numbers: {listing(others)}. To have them encoded, "
+            "first fit or build the model on what read_table(frame, target=...) gives."
+        )
     single = all(dtype == np.float32 for dtype in table.dtypes)
     # Rows are gathered again and again in training, so they should lie together.
     return np.ascontiguousarray(table.to_numpy(np.float32 if single else float, na_value=np.nan))

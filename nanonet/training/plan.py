@@ -14,7 +14,7 @@ import numpy as np
 from nanonet import checks, labels
 from nanonet.augment import Transform
 from nanonet.backend import Array, random
-from nanonet.data import balance, splits
+from nanonet.data import balance, readers, splits
 from nanonet.data.samples import Samples
 from nanonet.data.tasks import Classification, Regression
 from nanonet.history import History
@@ -60,19 +60,24 @@ def prepare(
 ) -> tuple[Samples, Samples | None]:
     """Split first, then weigh and measure the training rows, so that validation stays unseen."""
     infers_classes = state.task is None and state.classes is None
+    share = checks.fraction("validation", validation) if isinstance(validation, Real) else 0
+    part = None
+    if share and (state.preparation or readers.is_table(x)):
+        # The training rows decide the network's width, so they are chosen before it has a task.
+        part = _hold_out(state, splits.strata_of(y), share)
+        splits.same_length(x if readers.is_table(x) else part, part, "y")
+    state.learn_preparation(x, slice(None) if part is None else part == 0)
     train, held_out = state.samples(x, y, sample_weight), None
     task = state.current_task
-    if isinstance(validation, Real):
-        share = checks.fraction("validation", validation)
-        if share:
+    if share:
+        if part is None:
             is_classes = isinstance(task, Classification)
             strata = class_numbers(state, train) if is_classes else np.zeros(len(train), np.intp)
-            rng = random.generator(state.seed, random.Purpose.HOLD_OUT)
-            part = splits.deal(strata, (1 - share, share), rng)
-            train, held_out = train.subset(part == 0), train.subset(part == 1)
+            part = _hold_out(state, strata, share)
+        train, held_out = train.subset(part == 0), train.subset(part == 1)
     elif isinstance(validation, tuple | list) and len(validation) == 2:
         held_out = state.samples(validation[0], validation[1], prefix="validation ")
-    elif validation is not None:
+    elif validation is not None and not isinstance(validation, Real):
         length = f" of length {len(validation)}" if isinstance(validation, Sized) else ""
         raise TypeError(
             "validation must be a pair (x, y) or a fraction; "
@@ -93,6 +98,12 @@ def prepare(
         _warn_if_out_of_reach(train.y, *bounds)
     state.learn(train)
     return train, held_out
+
+
+def _hold_out(state: State, strata: Array, share: float) -> Array:
+    """1 for each validation row, and 0 for the others."""
+    rng = random.generator(state.seed, random.Purpose.HOLD_OUT)
+    return splits.deal(strata, (1 - share, share), rng)
 
 
 def _warn_if_out_of_reach(y: Array, low: float, high: float) -> None:
