@@ -4,7 +4,7 @@ from . import architectures, augment, datasets, initializers, metrics, plots, sc
 from .backend import array_module
 from .cross_validation import cross_validate
 from .data.splits import folds, split
-from .explain import explain
+from .explain import explain, worksheet
 from .gradcheck import check_gradients
 from .history import History
 from .layers import (
@@ -96,4 +96,5 @@ __all__ = [
     "schedules",
     "split",
     "testing",
+    "worksheet",
 ]

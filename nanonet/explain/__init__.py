@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from nanonet.optimizers import Optimizer
 
     from .explanation import Explanation
+    from .worksheets import Worksheet
 
 
 def explain(
@@ -23,3 +24,15 @@ def explain(
     from .explanation import Explanation
 
     return Explanation(model, x, y, optimizer, digits)
+
+
+def worksheet(kind: str = "dense", seed: int = 0) -> Worksheet:
+    """A training step to do with pen and paper. Its `answers` are an explanation.
+
+    Args:
+        kind: "neuron", "dense", "cross-entropy" or "convolution".
+        seed: Each gives its own numbers, and always the same ones.
+    """
+    from .worksheets import Worksheet
+
+    return Worksheet(kind, seed)

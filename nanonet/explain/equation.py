@@ -11,7 +11,8 @@ from __future__ import annotations
 
 import ast
 import functools
-from collections.abc import Callable, Mapping
+import operator
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -38,6 +39,7 @@ class Working:
     """One entry of a result, with the numbers put in."""
 
     formula: Formula
+    places: Places  # the indices of the entry
     used: dict[str, list[Index]] = field(default_factory=dict)  # by operand, the entries read
     terms: list[dict[str, int]] = field(default_factory=list)  # the indices of each term written
 
@@ -82,7 +84,7 @@ class Equation:
     def evaluate(self) -> Array:
         """The right-hand side, for every entry of the result."""
         shape = self.result.value.shape
-        places = dict(zip(self.letters, np.indices(shape, sparse=True), strict=True))
+        places: Places = dict(zip(self.letters, np.indices(shape, sparse=True), strict=True))
         with np.errstate(all="ignore"):
             return np.broadcast_to(self._value(self.right, places, []), shape)
 
@@ -93,9 +95,9 @@ class Equation:
 
     def work(self, index: Index, digits: int, most: int = MOST_TERMS) -> Working:
         """The entry at `index`: its symbol = the numbers put in = the result."""
-        working = Working(Formula([], {}))
+        places = dict(zip(self.letters, index, strict=True))
+        working = Working(Formula([], {}), places)
         with np.errstate(all="ignore"):
-            places = dict(zip(self.letters, index, strict=True))
             filled = self._fill(self.right, places, working, most)
         entry = ast.Subscript(ast.Name(self.target), ast.Tuple([ast.Constant(i) for i in index]))
         result = ast.Constant(float(self.result.value[index]))
@@ -141,7 +143,7 @@ class Equation:
                 wanted = [places[i] % size for i, size in zip(letters, shape, strict=True)]
         pairs = zip(wanted, shape, strict=True)
         index = tuple(np.minimum(np.maximum(i, 0), size - 1).astype(int) for i, size in pairs)
-        return name, index, functools.reduce(np.logical_and, map(np.equal, index, wanted), True)
+        return name, index, _all(map(np.equal, index, wanted))
 
     def _terms(self, call: ast.Call, places: Places) -> tuple[Array, Array]:
         """The terms, with a last axis for each index summed over, and which of them exist."""
@@ -150,9 +152,7 @@ class Equation:
         inner = {i: np.reshape(at, np.shape(at) + (1,) * len(grids)) for i, at in places.items()}
         present: list[Array] = []
         terms = self._value(body, inner | dict(zip(letters, grids, strict=True)), present)
-        terms, there, *_ = np.broadcast_arrays(
-            terms, functools.reduce(np.logical_and, present), *grids
-        )
+        terms, there, *_ = np.broadcast_arrays(terms, _all(present), *grids)
         return terms, there
 
     def _fill(self, node: ast.expr, places: Places, working: Working, most: int) -> ast.expr:
@@ -216,6 +216,10 @@ def _parse(source: str) -> tuple[ast.expr, ast.expr]:
         if isinstance(node, ast.Subscript) and not isinstance(node.slice, ast.Tuple):
             node.slice = ast.Tuple([node.slice])
     return left, right
+
+
+def _all(masks: Iterable[Array]) -> Array:
+    return functools.reduce(operator.and_, masks, True)
 
 
 def _in_order(node: ast.AST) -> list[ast.AST]:

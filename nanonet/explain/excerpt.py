@@ -40,7 +40,7 @@ class Excerpt:
             tuple(span[i] for span, i in zip(spans, offsets, strict=True))
             for offsets in np.ndindex(*map(len, spans))
         ]
-        cells = [
+        self.cells = cells = [
             Cell(i, float(value[i]), figure(float(value[i]), digits), i in used) for i in indices
         ]
         width = len(spans[axes[-1]]) if axes else 1
@@ -58,7 +58,8 @@ class Excerpt:
                 for axis, span in enumerate(spans)
             ][quantity.hidden :]
             low, high = (figure(float(each), digits) for each in (value.min(), value.max()))
-            self.note = f"Showing [{', '.join(parts)}]. All lie from {low} to {high}."
+            spread = f"are {low}" if low == high else f"lie from {low} to {high}"
+            self.note = f"Showing [{', '.join(parts)}]. All {spread}."
 
     @property
     def headed(self) -> bool:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import functools
+import html
 from typing import Any
 
 import numpy as np
 
 from nanonet import checks
+from nanonet.archive import FilePath
 from nanonet.backend import Array
 from nanonet.model import Model
 from nanonet.optimizers import Optimizer
 from nanonet.text import listing
 
-from .layout import Layout
+from .layout import Document, Layout
 from .nodes import Graph
 from .quantity import printable
 from .record import Record
@@ -22,6 +24,9 @@ from .solution import solve
 
 class Explanation:
     """One training step, worked out. `explanation["delta2"]` is the array of that name."""
+
+    title = "One step of backpropagation"
+    most_worked = 4  # a result with more entries has only one of them worked out
 
     def __init__(
         self, model: Model, x: Any, y: Any, optimizer: Optimizer | None, digits: int
@@ -43,8 +48,7 @@ class Explanation:
             raise KeyError(f"Nothing is named {name!r}. The steps give {results}.")
         return named[name].value
 
-    @property
-    def introduction(self) -> list[str]:
+    def _introduction(self) -> list[str]:
         record, count = self._record, len(self._record.x)
         kinds = [node.kind for node in self._graph.forward]
         layers = ", ".join(kinds) if len(kinds) <= 12 else f"{len(kinds)} layers"
@@ -59,13 +63,41 @@ class Explanation:
         return [printable(sentence) for sentence in sentences]
 
     @functools.cached_property
-    def layouts(self) -> list[Layout]:
-        return [Layout(step, i, self.digits) for i, step in enumerate(self.steps, start=1)]
+    def document(self) -> Document:
+        """What the views show: the entries that are worked out, and the parts of the arrays."""
+        numbered = enumerate(self.steps, start=1)
+        layouts = [Layout(step, i, self.digits, self.most_worked) for i, step in numbered]
+        return Document(self.title, self._introduction(), layouts)
+
+    def walk(self) -> None:
+        """Show a step at a time in the terminal. The arrow keys move, and q leaves."""
+        from .walk import walk
+
+        walk(self.document)
+
+    def save(self, path: FilePath) -> None:
+        """Write a page (.html), Markdown (.md) or LaTeX (.tex), according to the suffix."""
+        from .documents import save
+
+        save(self.document, path, self._page)
+
+    def _page(self) -> str:
+        from .page import page
+
+        with np.errstate(all="ignore"):
+            return page(self.document, self._graph, self.digits)
+
+    def _repr_html_(self) -> str:
+        """The page, in a frame that keeps its style and keys apart from the notebook's."""
+        return (
+            f'<iframe title="Backpropagation" sandbox="allow-scripts" width="100%" height="820" '
+            f'style="border: 0" srcdoc="{html.escape(self._page())}"></iframe>'
+        )
 
     def __str__(self) -> str:
         from .terminal import as_text
 
-        return as_text(self.introduction, self.layouts)
+        return as_text(self.document)
 
     def __repr__(self) -> str:
         costs = f"{self.cost:.{self.digits}g} to {self.new_cost:.{self.digits}g}"

@@ -44,7 +44,7 @@ class Formula:
     def _pieces(self, style: Text) -> list[str]:
         setter, pieces = Setter(style, self.quantities, self.digits), []
         for i, side in enumerate(self.sides):
-            first, *others = setter.terms(side)
+            first, *others = setter.pieces(side)
             pieces += [style.operator("=") + first if i else first, *others]
         return pieces
 
@@ -55,6 +55,19 @@ class Setter:
     quantities: Mapping[str, Quantity]
     digits: int
     in_index: bool = False
+
+    def pieces(self, node: ast.expr) -> list[str]:
+        """Its terms, also where they are the top of a fraction that would be too long a line."""
+        match node:
+            case ast.BinOp(top, ast.Div(), ast.Constant() as bottom) if len(self.terms(top)) > 2:
+                first, *middle, last = self.terms(top)
+                divide = self.style.operator("/") + self.set(bottom, ATOM)
+                return [
+                    self.style.bracket("(") + first,
+                    *middle,
+                    last + self.style.bracket(")") + divide,
+                ]
+        return self.terms(node)
 
     def terms(self, node: ast.expr) -> list[str]:
         """The terms of a sum, each after the first with its sign."""
@@ -114,6 +127,8 @@ class Setter:
             return style.power(self.set(left, ATOM), exponent), SCRIPTED
         if isinstance(node.op, ast.Div) and style.stacks and not self.in_index:
             return style.fraction(self.set(left), self.set(right)), PRODUCT
+        if isinstance(node.op, ast.Div) and ast.unparse(node) == "1 / 2":
+            return "½", ATOM
         first = self.set(left, SIGNED if self._signed(left) else PRODUCT)
         if isinstance(node.op, ast.Div | ast.FloorDiv | ast.Mod):
             sign = style.operator(SIGNS.get(type(node.op), "/"))

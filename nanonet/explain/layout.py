@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from .formula import Formula
 from .quantity import Index
 from .step import Step
 
-MOST_WORKED = 4  # a result with more entries has only one of them worked out
+Used = dict[str, list[Index]]  # entries, by the name of their quantity
 
 
 @dataclass
@@ -22,33 +23,48 @@ class Line:
 
 
 class Layout:
-    def __init__(self, step: Step, number: int, digits: int, most: int = MOST_WORKED) -> None:
+    """A result of more than `most` entries has only one of them worked out."""
+
+    def __init__(self, step: Step, number: int, digits: int, most: int) -> None:
         self.step, self.number = step, number
-        self.lines: list[Line] = []
-        used: dict[str, list[Index]] = {}
-        # Last equation first, so that the earlier ones work out the entries that it needs.
-        for equation in reversed(step.equations):
-            result = equation.result
-            entries = list(np.ndindex(result.value.shape)) if result.value.size <= most else []
-            entries = entries or used.get(result.name, [_telling(equation)])[:1]
-            workings = [equation.work(index, digits) for index in entries]
-            self.lines.insert(0, Line(equation.formula, workings))
-            if len(entries) < result.value.size:
-                for name, indices in ({result.name: entries} | workings[0].used).items():
-                    used.setdefault(name, []).extend(indices)
-        quantities = step.quantities
+        self.lines, used = worked_lines(step.equations, digits, most, {})
         self.result = Excerpt(step.result, digits, used.get(step.name))
-        self.operands = [
-            Excerpt(each, digits, used.get(name))
-            for name, each in quantities.items()
-            if name != step.name
-        ]
+        others = [each for each in step.quantities.values() if each.name != step.name]
+        others.sort(key=lambda each: not each.shape)  # single numbers together, at the end
+        self.operands = [Excerpt(each, digits, used.get(each.name)) for each in others]
+
+
+@dataclass
+class Document:
+    """A worked solution or, if there is something `given`, the questions that it answers."""
+
+    title: str
+    introduction: list[str]
+    layouts: list[Layout]
+    given: list[Excerpt] = field(default_factory=list)
+
+
+def worked_lines(
+    equations: Sequence[Equation], digits: int, most: int, wanted: Used
+) -> tuple[list[Line], Used]:
+    """Last equation first, so that the earlier ones work out the entries that it needs."""
+    lines: list[Line] = []
+    used = {name: list(entries) for name, entries in wanted.items()}
+    for equation in reversed(equations):
+        result = equation.result
+        if result.value.size <= most:
+            workings = [equation.work(index, digits) for index in np.ndindex(result.value.shape)]
+        else:
+            index = (used.get(result.name) or [_telling(equation)])[0]
+            workings = [equation.work(index, digits)]
+            for name, entries in ({result.name: [index]} | workings[0].used).items():
+                used.setdefault(name, []).extend(entries)
+        lines.insert(0, Line(equation.formula, workings))
+    return lines, used
 
 
 def _telling(equation: Equation) -> Index:
-    """The entry to work out: the largest, or in an update the one that moves most."""
-    result = equation.result
-    if result.symbol.tag == "new":
-        changed = [each for each in equation.operands if each.value.shape == result.value.shape]
-        return result.like(result.symbol, result.value - changed[0].value).peak
-    return result.peak
+    """The entry to work out: the largest or, in an update, the one with the largest gradient."""
+    operands = equation.operands if equation.result.symbol.tag == "new" else []
+    inputs = [each for each in operands if each.value.shape == equation.result.value.shape]
+    return (inputs[-1] if inputs else equation.result).peak

@@ -42,7 +42,7 @@ class Node:
         """By the names that equations use: `a` goes in, `z` comes out, `d` and `g` go back."""
         named = {"a": self.input, "z": self.output, "d": self.error, "g": self.error_below}
         gradients = {f"d{name}": each for name, each in self.gradients.items()}
-        return {k: v for k, v in named.items() if v} | self.parameters | gradients
+        return self.parameters | gradients | {k: v for k, v in named.items() if v}
 
     def local(self, letter: str, value: Array, batched: bool = False) -> Quantity:
         """Something that only this layer has."""
@@ -73,21 +73,22 @@ class Graph:
         columns = tuple(map(printable, state.columns or ()))
         symbol = Symbol("x") if scales else Symbol("a", 0)
         self.input = Quantity(symbol, to_host(record.x), True, columns)
-        self.chain = self._chain(layers, self.input, isinstance(network.head, Activation))
 
         names = getattr(state.task, "classes", state.classes)
         names = state.target_columns if names is None else names.tolist()
         self.targets = Quantity(Symbol("y"), to_host(record.y), True)
-        if names is not None and record.y.ndim == 2:
+        if names and names != list(range(len(names))) and record.y.ndim == 2:
             labels = tuple(map(printable, names))[-record.y.shape[1] :]
             self.targets = replace(self.targets, labels=labels)
+
+        self._last = layers[-1:]
+        self.chain = self._chain(layers, self.input, isinstance(network.head, Activation))
         self.head = None
         if isinstance(network.head, Activation):
             z = self.output
-            a = self.targets.like(Symbol("a", self.number), to_host(network.finish(record.output)))
-            self.head = Node(network.head, self.number, z, a, None, None, None, {}, {})
-        elif self.chain:
-            self.chain[-1].output = replace(self.output, labels=self.targets.labels)
+            number = self.number + (z.symbol.letter != "z")
+            a = self.targets.like(Symbol("a", number), to_host(network.finish(record.output)))
+            self.head = Node(network.head, number, z, a, None, None, None, {}, {})
 
     @property
     def output(self) -> Quantity:
@@ -114,6 +115,7 @@ class Graph:
             arms = tuple(self._chain(_opened(arm), a) for arm in (layer.layers, layer.shortcut))
             for arm, tag in zip(arms, ("branch", "shortcut"), strict=True):
                 if arm and (below := arm[0].error_below):
+                    tag = f"block {arm[0].number}" if arm[0].arms else tag
                     arm[0].error_below = below.tagged(tag, below.value)
         self.number += not shares
         is_z = isinstance(layer, Dense | Conv2D) or (
@@ -124,13 +126,16 @@ class Graph:
         for path, value in record.before["theta"].items():
             name = path.removeprefix(f"{layer.path}.")
             if name != path and not arms:
-                symbol = Symbol(LETTERS.get(name, printable(name)), self.number)
+                tag = "parameter" if name in ("a", "z") else ""  # or it would pass for the output
+                symbol = Symbol(LETTERS.get(name, printable(name)), self.number, tag=tag)
                 labels = a.labels if isinstance(layer, Dense) and name == "w" else ()
                 parameters[name] = Quantity(symbol, value, labels=labels)
                 gradient = replace(symbol, form="gradient")
                 gradients[name] = parameters[name].like(gradient, record.gradients[path])
         if acts_as(layer, Standardize):
             z = replace(z, labels=a.labels)
+        if layer in self._last:
+            z = replace(z, labels=self.targets.labels)
         wanted = any(node.parameters for node in self.nodes)
         errors = _error(z, visit.delta), _error(a, visit.delta_below if wanted else None)
         node = Node(layer, self.number, a, z, visit.saved, *errors, parameters, gradients, arms)

@@ -30,7 +30,8 @@ class Record:
         # Copied together, so that the copy of the optimiser finds its state in the copy.
         state, self.optimizer = copy.deepcopy((original, optimizer))
         self.state = state
-        self.x, self.y, _ = load_batch(state, state.samples(x, y), slice(None))
+        inputs, targets, _ = load_batch(state, state.samples(x, y), slice(None))
+        self.x, self.y = inputs, targets.copy()  # which may be the caller's own array
         self.network, self._draw = state.network, state.steps
         with Team(1) as team, np.errstate(all="ignore"):
             stepper = Stepper(state, team)

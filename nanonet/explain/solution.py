@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from .equation import headline
 from .nodes import Graph, Node
-from .rules import Rule, rule_for
+from .rules import rule_for
+from .rules.base import Rule
 from .rules.costs import CostRule
 from .rules.updates import update
 from .step import Phase, Step
@@ -20,8 +21,8 @@ def solve(graph: Graph, digits: int) -> list[Step]:
     cost, error = CostRule(graph, record.output, record.cost).steps()
     steps.append(cost)
     if error:
-        first = _placed(error, "backward", graph.forward[-1])
-        steps += _join_activations([first, *_backward(graph.chain, rules)])
+        error.phase = "backward"
+        steps += _join_activations([error, *_backward(graph.chain, rules)])
     for node in graph.nodes:
         for name, parameter in node.parameters.items():
             step = update(record, f"{node.layer.path}.{name}", parameter, node.gradients[name])
@@ -55,12 +56,13 @@ def _join_activations(steps: list[Step]) -> list[Step]:
         above, last = joined[-1], step.equations[-1].quantities if step.equations else {}
         from_cost = above is steps[0] and bool(above.equations)
         follows = "slope" in last and last["d"].name == above.name and not last["g"].symbol.tag
-        if follows and (from_cost or above.headline):
+        from_weights = above.headline and len(above.equations) == 1
+        if follows and (from_cost or from_weights):
             if from_cost:
                 step.title = above.title
             else:
-                weights = above.quantities[above.equations[-1].operands[0].name]
-                more = {"w": weights, "above": above.equations[-1].quantities["d"]}
+                dense = above.equations[0].quantities
+                more = {"w": dense["w"], "above": dense["d"]}
                 step.headline = headline("g = (w.T @ above) * slope", **last, **more)
                 step.title = "Error of the hidden layer"
             step.equations = [*above.equations, *step.equations]

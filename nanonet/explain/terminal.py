@@ -1,9 +1,8 @@
-"""Steps in a terminal: all at once, or one at a time by key."""
+"""Steps laid out for a terminal."""
 
 from __future__ import annotations
 
 import io
-from collections.abc import Sequence
 
 from rich.columns import Columns
 from rich.console import Console, Group, RenderableType
@@ -13,7 +12,7 @@ from rich.text import Text
 
 from .escaping import ascii_text
 from .excerpt import Excerpt
-from .layout import Layout
+from .layout import Document, Layout
 from .typeset import TEXT
 
 COLOURS = {"forward": "blue", "cost": "magenta", "backward": "red", "update": "green"}
@@ -42,6 +41,13 @@ class Screen:
         parts.append(Columns([*arrays, self.array(layout.result, colour)], padding=(1, 4)))
         return Group(self.text(title, f"bold {colour}"), Padding(Group(*parts), (0, 0, 0, 2)))
 
+    def question(self, layout: Layout) -> RenderableType:
+        lines = [line.formula.text for line in layout.lines]
+        lines += ["", f"{TEXT.symbol(layout.step.result.symbol)} ="]
+        lines += ["  ______" * len(row) for row in layout.result.rows]
+        body = Padding(Group(*map(self.text, lines)), (0, 0, 0, 4))
+        return Group(self.text(f"{layout.number}. {layout.step.title}"), body)
+
     def array(self, excerpt: Excerpt, colour: str = "") -> RenderableType:
         symbol = TEXT.symbol(excerpt.quantity.symbol)
         grid = Table.grid(padding=(0, 2))
@@ -59,12 +65,15 @@ class Screen:
         return Group(self.text(heading, f"bold {colour}"), grid, *notes)
 
 
-def as_text(introduction: Sequence[str], layouts: Sequence[Layout]) -> str:
+def as_text(document: Document) -> str:
     """Plain text that `print` can write, whatever the encoding of the standard output."""
     screen, page = Screen(Console()), io.StringIO()
     console = Console(file=page, width=100, color_system=None, force_jupyter=False)
-    for sentence in introduction:
+    for sentence in document.introduction:
         console.print(screen.text(sentence))
-    for layout in layouts:
-        console.print("", screen.step(layout, len(layouts)))
+    if document.given:
+        console.print("", Columns(map(screen.array, document.given), padding=(1, 4)))
+    for layout in document.layouts:
+        count = len(document.layouts)
+        console.print("", screen.question(layout) if document.given else screen.step(layout, count))
     return "\n".join(line.rstrip() for line in page.getvalue().splitlines())

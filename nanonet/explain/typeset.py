@@ -42,6 +42,9 @@ class Text:
     def fenced(self, body: str, fences: str = "()") -> str:
         return fences[0] + body + fences[1]
 
+    def bracket(self, bracket: str) -> str:
+        return bracket
+
     def listed(self, parts: Sequence[str]) -> str:
         return ",".join(parts)
 
@@ -130,7 +133,7 @@ class Latex(Text):
         return f"\\{name}_{{{indices}}} {body}"
 
     def rest(self, value: str, count: int) -> str:
-        return rf"\underbrace{{{value}}}_{{\text{{{count} more}}}}"
+        return rf"{{\underbrace{{{value}}}_{{\text{{{count} more}}}}}}"
 
     def tagged(self, body: str, tag: str) -> str:
         return rf"\text{{{tag} }}{body}"
@@ -173,6 +176,9 @@ class MathML(Text):
         tall = "<mfrac>" in body or "<munder>" in body
         mo = "<mo>" if tall else '<mo stretchy="false">'
         return self.row(f"{mo}{fences[0]}</mo>", body, f"{mo}{fences[1]}</mo>")
+
+    def bracket(self, bracket: str) -> str:
+        return f'<mo stretchy="false">{bracket}</mo>'
 
     def listed(self, parts: Sequence[str]) -> str:
         return self.row("<mo>,</mo>".join(parts))

@@ -27,7 +27,8 @@ class CostRule:
     def __init__(self, graph: Graph, z: Array, cost: float, tag: str = "") -> None:
         network = graph.record.network
         self.graph, self.loss, self.tag, targets = graph, network.loss, tag, graph.targets
-        self.at, self.first = targets.letters, list[Equation]()
+        self.at = targets.letters.replace("y, x", "i, j")  # here y is the target
+        self.first: list[Equation] = []
         self.terms = {"t": targets, "C": constant("C", 0).tagged(tag, cost)}
         self.terms |= {"N": constant("N", len(z)), "K": constant("K", targets.value[0].size)}
         self.terms["a"] = self.terms["z"] = graph.output.tagged(tag, to_host(z))
@@ -106,7 +107,7 @@ class CostRule:
         loss, y = self.loss, self.graph.targets
         assert isinstance(loss, losses.LogitLoss)
         if loss.label_smoothing:
-            self.terms |= {"Y": y, "eps": constant("ε", loss.label_smoothing)}
+            self.terms |= {"Y": y, "eps": constant("s", loss.label_smoothing)}
             source = f"t = (1 - eps) * Y + eps / {2 if binary else 'K'}"
             self.first = [self._define("t", source, y.tagged("smoothed", y.value))]
         if loss.class_weight is None:

@@ -49,7 +49,7 @@ class FlattenRule(Rule):
 
     def forward(self) -> Step:
         indices = [
-            "j" + f" // {stride}" * (stride > 1) + f" % {size}" * (axis > 0)
+            "j" + f" // {stride}" * (stride > 1) + f" % {size}" * (axis > 0) if size > 1 else "0"
             for axis, (size, stride) in enumerate(self._strides())
         ]
         why = "The same values are laid out in one row, so that a dense layer can take them."

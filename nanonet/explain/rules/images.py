@@ -1,7 +1,11 @@
 """Convolution and pooling."""
 
+import numpy as np
+
+from nanonet import kernels
+from nanonet.backend import to_host
+
 from ..nodes import Node
-from ..quantity import constant
 from ..step import Step
 from .base import Rule
 
@@ -70,11 +74,19 @@ class MaxPoolRule(SlidingRule):
     def backward(self) -> Step:
         why = (
             "Only the winning cell reached the output, so it takes the window's whole error and "
-            "the others get 0. Cells are numbered row by row; of equal values the first wins."
+            "the others get 0. Of equal values, the first wins."
         )
-        winner = self.node.local("winner", self.node.saved.winners, batched=True)
-        won = f"winner[n, {self.stop}, c] == {self.window.size[1]} * i + j"
+        window, winners = self.window, to_host(self.node.saved.winners)
+        if all(size <= stride for size, stride in zip(window.size, window.stride, strict=True)):
+            mask = kernels.route_to_winners(np.ones(winners.shape), winners, window)
+            axes = zip("yx", window.before, window.stride, strict=True)
+            stop = ", ".join(f"({y} + {p}) // {s}" if p else f"{y} // {s}" for y, p, s in axes)
+            source = f"g[n, y, x, c] = won[n, y, x, c] * d[n, {stop}, c]"
+            return self.back(why, [self.equation(source, won=self.node.local("won", mask, True))])
+        why += " Cells are numbered row by row, and a pixel that won several windows adds up."
+        won = f"winner[n, {self.stop}, c] == {window.size[1]} * i + j"
         source = f"g[n, y, x, c] = sum(d[n, {self.stop}, c] * ({won}), i, j)"
+        winner = self.node.local("winner", winners, batched=True)
         return self.back(why, [self.equation(source, self.cells, winner=winner)])
 
 
@@ -97,7 +109,9 @@ class AveragePoolRule(SlidingRule):
 class GlobalPoolRule(ImageRule):
     def __init__(self, node: Node) -> None:
         super().__init__(node)
-        self.terms["P"] = constant("pixels", node.input.value.shape[1] * node.input.value.shape[2])
+        self.terms["P"] = node.local(
+            "pixels", node.input.value.shape[1] * node.input.value.shape[2]
+        )
 
     def forward(self) -> Step:
         equation = self.equation("z[n, c] = sum(a[n, y, x, c], y, x) / P")

@@ -9,7 +9,6 @@ from nanonet.layers import BatchNorm
 
 from ..equation import Equation
 from ..nodes import Node
-from ..quantity import constant
 from ..step import Step
 from .base import Rule
 
@@ -28,7 +27,7 @@ class NormRule(Rule):
         if self.by_batch:
             self.kept, self.summed = self.summed, self.kept
             self.shape, count = shape[-1:], math.prod(shape[:-1])
-        self.terms |= {"M": constant("M", count), "eps": constant("ε", self.layer.eps)}
+        self.terms |= {"M": node.local("M", count), "eps": node.local("ε", self.layer.eps)}
         self.measures = not self.by_batch or node.saved.from_batch
 
     def _statistic(self, name: str, letter: str, value: str) -> Equation:
@@ -41,7 +40,8 @@ class NormRule(Rule):
             variance = f"sum((a[{at}] - mu[{kept}])**2, {summed}) / M"
             equations = [
                 self._statistic("mu", "μ", f"sum(a[{at}], {summed}) / M"),
-                self._statistic("sigma", "σ", f"sqrt({variance} + eps)"),
+                self._statistic("V", "var", variance),
+                self._statistic("sigma", "σ", f"sqrt(V[{kept}] + eps)"),
             ]
             over = "Each channel, over the batch," if self.by_batch else "Each sample, by itself,"
             why = f"{over} is brought to mean 0 and variance 1, then scaled by γ and shifted by β."

@@ -60,7 +60,7 @@ class ResidualRule(Rule):
 
     def forward(self) -> Step:
         branch, shortcut = (arm[-1].output if arm else self.node.input for arm in self.node.arms)
-        why = "The shortcut is added to the branch, which so has only a correction to learn."
+        why = "The shortcut is added to the branch, so the branch need only learn a correction."
         return Step("Residual sum", why, [self.equation("z = F + S", F=branch, S=shortcut)])
 
     def arrival(self) -> list[Step]:
