@@ -5,6 +5,8 @@ With each stop of the window laid out as a row of a matrix P, and each kernel as
     z = P wᵀ        ∂C/∂w = δᵀ P        ∂C/∂P = δ w, added back to where each patch came from
 """
 
+import numpy as np
+
 from nanonet.backend import Array, array_module, empty
 
 from .copying import copy_runs, image_blocks, strided
@@ -25,18 +27,24 @@ def correlate(a: Array, w: Array, window: Window) -> Array:
 def gradients(
     a: Array, w: Array, delta: Array, window: Window, to_input: bool
 ) -> tuple[Array, Array]:
-    xp, (filters, *_, channels) = array_module(a), w.shape
+    xp, filters = array_module(a), len(w)
     dw = xp.zeros((w[0].size, filters), a.dtype)
     da = empty(xp, a.shape, a.dtype) if to_input else None
-    by_cell = w.reshape(filters, window.cells, channels).transpose(1, 0, 2)
     for block in _blocks(a, w, window):
         errors = delta[block].reshape(-1, filters)
         dw += _patches(a[block], window).T @ errors
         if da is not None:
-            cells = empty(xp, (window.cells, len(errors), channels), a.dtype)
-            xp.matmul(errors, by_cell, out=cells)
-            scatter_cells(cells, window, da[block])
+            scatter_cells(_errors_by_cell(errors, w), window, da[block])
     return da, dw.T.reshape(w.shape)
+
+
+def _errors_by_cell(errors: Array, w: Array) -> Array:
+    """δ w, as (cells, stops, channels)."""
+    filters, *_, channels = w.shape
+    if not isinstance(errors, np.ndarray):  # CuPy is quick only at 2-D products
+        return (errors @ w.reshape(filters, -1)).reshape(len(errors), -1, channels).swapaxes(0, 1)
+    by_cell = w.reshape(filters, -1, channels).swapaxes(0, 1)
+    return np.matmul(errors, by_cell, out=empty(np, (len(by_cell), len(errors), channels), w.dtype))
 
 
 def _blocks(a: Array, w: Array, window: Window) -> list[slice]:
