@@ -17,7 +17,7 @@ lint: $(VENV)/.extra-test $(VENV)/.extra-lint
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.extra-bench
-	$(BIN)/python benchmarks/training.py $(ARGS)
+	$(BIN)/python benchmarks/speed.py $(ARGS)
 
 clean:
 	rm -rf $(VENV) build *.egg-info

@@ -24,6 +24,12 @@ class Workload:
     steps: int  # in one timed epoch
     dtype: str = "float32"
 
+    def calls(self, job: str) -> int:
+        """The steps or predictions in one timed round."""
+        return {"fit": self.steps, "one": min(self.steps * self.batch, 8 * self.steps), "many": 1}[
+            job
+        ]
+
     def model(self) -> nn.Model:
         layers = self.layers()
         loss = nn.BinaryCrossEntropy() if isinstance(layers[-1], nn.Sigmoid) else nn.CrossEntropy()
