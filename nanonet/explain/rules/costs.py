@@ -19,6 +19,12 @@ DISTANCES = {
     losses.MeanSquaredError: ("(a[@] - t[@])**2 / K", "2 * (a - t) / K"),
     losses.Huber: ("e[@] * (a[@] - t[@] - e[@] / 2) / K", "e / K"),
 }
+MEANINGS = {
+    "K": "K counts a sample's outputs.",
+    "h": "Errors beyond h count only linearly.",
+    "eps": "Smoothing spreads a share s of each target over all the classes.",
+    "kappa": "κ is the weight of the sample's class.",
+}
 
 
 class CostRule:
@@ -49,9 +55,12 @@ class CostRule:
     def _total(self, term: str, why: str) -> Step:
         source = f"C = sum({term.replace('@', self.at)}, {self.at}){self.mean}"
         why += " The batch's cost is the mean over its N samples." * bool(self.mean)
+        equations = [*self.first, Equation(source, **self.terms)]
+        used = {name for equation in equations for name in equation.quantities}
+        why += "".join(f" {meaning}" for name, meaning in MEANINGS.items() if name in used)
         if self.graph.record.network.head and not self.graph.head:
             why += " The targets are standardised, as the cost is taken before Unstandardize."
-        return Step("Cost", why, [*self.first, Equation(source, **self.terms)], phase="cost")
+        return Step("Cost", why, equations, phase="cost")
 
     def steps(self) -> tuple[Step, Step | None]:
         """The cost, and its derivative if any layer has a use for it."""

@@ -45,6 +45,7 @@ class NormRule(Rule):
             ]
             over = "Each channel, over the batch," if self.by_batch else "Each sample, by itself,"
             why = f"{over} is brought to mean 0 and variance 1, then scaled by γ and shifted by β."
+            why += " M counts the values behind each mean."
         else:
             self.terms["mu"] = self.node.local("μ", to_host(self.layer.mean))
             self.terms["sigma"] = self.node.local("σ", self.node.saved.sigma)
