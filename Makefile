@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
+CUDA ?= 13
 BIN := $(VENV)/bin
 
-.PHONY: sonar test lint bench clean
+.PHONY: sonar test lint bench gpu-check mpi-bench clean
 
 sonar: $(VENV)/.base
 	$(BIN)/python examples/sonar.py $(ARGS)
@@ -18,6 +19,12 @@ lint: $(VENV)/.extra-test $(VENV)/.extra-lint
 
 bench: $(VENV)/.extra-bench
 	$(BIN)/python benchmarks/speed.py $(ARGS)
+
+gpu-check: $(VENV)/.extra-test $(VENV)/.extra-bench $(VENV)/.extra-cuda$(CUDA)
+	$(BIN)/python benchmarks/gpu.py $(ARGS)
+
+mpi-bench: $(VENV)/.extra-devices
+	$(BIN)/python benchmarks/mpi.py $(ARGS)
 
 clean:
 	rm -rf $(VENV) build *.egg-info

@@ -1,5 +1,9 @@
 """Neural networks in NumPy, with backpropagation spelled out."""
 
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING
+
 from . import architectures, augment, datasets, initializers, metrics, plots, schedules, testing
 from .backend import array_module
 from .cross_validation import cross_validate
@@ -36,6 +40,7 @@ from .layers import (
 )
 from .losses import BinaryCrossEntropy, CrossEntropy, Huber, Loss, MeanSquaredError, Quadratic
 from .model import Model, load
+from .onnx import export_onnx
 from .optimizers import SGD, Adam, AdamW, Optimizer, RMSProp
 from .training.divergence import Diverged
 
@@ -88,6 +93,7 @@ __all__ = [
     "cross_validate",
     "datasets",
     "explain",
+    "export_onnx",
     "folds",
     "initializers",
     "load",
@@ -98,3 +104,11 @@ __all__ = [
     "testing",
     "worksheet",
 ]
+
+
+if not TYPE_CHECKING:  # or any misspelt name would pass the type checker
+
+    def __getattr__(name: str) -> ModuleType:
+        if name == "sklearn":  # it imports scikit-learn, which is optional and slow to load
+            return importlib.import_module("nanonet.sklearn")
+        raise AttributeError(f"module 'nanonet' has no attribute {name!r}")
