@@ -1,5 +1,7 @@
 """Tables and folders of images, as people keep them."""
 
-from .encoding import is_table, measure
+from .images import read_images
+from .prepared import is_table, measure
+from .tables import read_table
 
-__all__ = ["is_table", "measure"]
+__all__ = ["is_table", "measure", "read_images", "read_table"]

@@ -1,0 +1,75 @@
+"""What one cell says: nothing, a number, or a name."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+MISSING = frozenset(["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>"])
+# Among numbers these are gaps too, in any letter case. Among words they may be categories.
+_NO_NUMBER = {each.lower() for each in MISSING} | {"none", "missing", "n.a.", "--", *"-–—."}
+
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
+_SIGNS = str.maketrans("−–’", "--'")
+_CURRENCY = re.compile(r"^([+-]?)[$€£¥₹] ?| ?[$€£¥₹]$")
+_NUMBER = {
+    mark: re.compile(
+        rf"[+-]?(?=[{mark}]?\d)([1-9]\d{{0,2}}([{other} ']\d{{3}})+|\d*)"  # perhaps in thousands
+        rf"([{mark}]\d*)?([eE][+-]?\d+)?"
+    )
+    for mark, other in (".,", ",.")
+}
+DATE = re.compile(r"\d{1,4}([-/.])(\d{1,2}|[A-Za-z]{3})\1\d{1,4}([ T]\d.*)?")
+
+
+def tidy(cell: object) -> str:
+    """The cell as text, without stray spaces. 3.0 is "3", since a spreadsheet shows it so."""
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return " ".join(unicodedata.normalize("NFC", str(cell)).translate(_INVISIBLE).split())
+
+
+def is_gap(text: str) -> bool:
+    """Whether tidy text, in a column of numbers, stands for a missing one."""
+    return text.lower() in _NO_NUMBER
+
+
+def readings(text: str) -> dict[str, float]:
+    """The number in tidy text, for each decimal mark with which it is one."""
+    text = _CURRENCY.sub(r"\1", text.translate(_SIGNS).strip("'"))
+    text = f"-{text[1:-1]}" if text.startswith("(") and text.endswith(")") else text
+    scale = 100 if text.endswith("%") else 1
+    text = text.removesuffix("%").rstrip()
+    found = {
+        mark: float(re.sub(rf"[^\deE+{mark}-]", "", text).replace(mark, ".")) / scale
+        for mark, pattern in _NUMBER.items()
+        if pattern.fullmatch(text)
+    }
+    return {mark: value for mark, value in found.items() if math.isfinite(value)}
+
+
+def marks_shown(numbers: Iterable[dict[str, float]]) -> set[str]:
+    """The decimal marks that these `readings` prove to be in use: 1,5 does, and 1,500 does not."""
+    return {mark for found in numbers if len(found) == 1 for mark in found}
+
+
+def key(name: str) -> str:
+    """What is left of a column's name however it is typed."""
+    return re.sub(r"[\s_-]+", "", tidy(name).casefold())
+
+
+def find(names: Sequence[str], wanted: Iterable[str]) -> list[int | None]:
+    """Where each of `wanted` is among `names`: as it is spelt, or else by its `key`."""
+    wanted = list(wanted)
+    exact, taken = {name: i for i, name in enumerate(names)}, set(wanted)
+    loose: dict[str, int | None] = {}
+    for i, name in enumerate(names):
+        if name not in taken:
+            loose[key(name)] = None if key(name) in loose else i
+    return [exact.get(name, loose.get(key(name))) for name in wanted]
+
+
+def printable(name: str) -> str:
+    """A name from a file, short and without control characters, for a terminal."""
+    shown = name if name.isprintable() else repr(name)
+    return shown if len(shown) <= 40 else shown[:37] + "..."

@@ -1,0 +1,290 @@
+"""A file, a spreadsheet or a DataFrame as named columns of raw cells."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import itertools
+import os
+import warnings
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nanonet.backend import Array
+from nanonet.text import listing
+
+from . import cells, dialect
+from .dialect import Expected, Row
+from .options import Options
+
+AsText = Callable[[list[str], bool], Collection[int]]
+
+
+@dataclass
+class Grid:
+    names: list[str]
+    columns: list[Any]  # a pandas Series each, of numbers or of text
+    has_header: bool
+    options: Options
+    source: str
+    line: Callable[[int], int] | None = None  # in a file, where a row starts
+    marks: set[str] = field(default_factory=set)  # the decimal marks that it is seen to use
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def place(self, row: int) -> str:
+        return f"line {self.line(row)}" if self.line else f"row {row}"
+
+
+def is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def is_frame(source: Any) -> bool:
+    return hasattr(source, "iloc") and source.ndim == 2
+
+
+def read_grid(
+    source: Any, options: Options, expected: Expected | None = None, as_text: AsText | None = None
+) -> Grid:
+    """`as_text(names, has_header)` picks columns to keep as written, even if they are digits."""
+    if is_frame(source):
+        if source.empty:
+            raise ValueError(f"The DataFrame is empty: it has shape {source.shape}.")
+        named = list(source.columns) != list(range(source.shape[1]))
+        names = _names([cells.tidy(name) if named else "" for name in source.columns])
+        return Grid(
+            names, [column for _, column in source.items()], named, options, "The DataFrame"
+        )
+    if not is_path(source):
+        raise TypeError(f"A table is a path or a DataFrame; got a {type(source).__name__}.")
+    try:
+        return _File(Path(source), options).grid(expected or Expected(), as_text)
+    except ValueError as error:
+        raise ValueError(f"{source}: {error}") from None
+
+
+def _names(header: Sequence[str]) -> list[str]:
+    names, seen = [], Counter[str]()
+    for i, name in enumerate(header):
+        name = name or f"column {i}"
+        while seen[name]:
+            seen[name] += 1
+            name = f"{name} ({seen[name]})"
+        seen[name] += 1
+        names.append(name)
+    return names
+
+
+class _File:
+    """pandas reads the rows. The few that it leaves in doubt are looked at again."""
+
+    def __init__(self, path: Path, options: Options) -> None:
+        self.path, self.options, self.notes = path, options, list[str]()
+        self.separators = options.separator or dialect.SEPARATORS
+        if path.suffix.lower() in (".xlsx", ".xlsm"):
+            self.data, self.separators = self._sheet_as_csv().encode(), ","
+        else:
+            self.data = self._text().removeprefix("\ufeff").encode()
+        if b"\0" in self.data:
+            raise ValueError(
+                f"this is not {options.encoding} text. If it is text, name its encoding, "
+                f"such as {options.spell('encoding', 'utf-16-le')}."
+            )
+        if skip := set(options.skip):
+            lines = enumerate(self.data.splitlines(), start=1)
+            self.data = b"\n".join(b"" if number in skip else line for number, line in lines)
+        self.offset, self.first_line = 0, 1  # of the data, once the header is found
+
+    def _text(self) -> str:
+        encoding = self.options.encoding
+        try:
+            return self.path.read_bytes().decode(encoding)
+        except LookupError:
+            raise ValueError(f"there is no encoding named {encoding!r}.") from None
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise ValueError(
+                f"line {line} is not {encoding} text. Save the table as CSV in UTF-8 or as .xlsx, "
+                f"or name its encoding, such as {self.options.spell('encoding', 'cp1252')} "
+                f"or {self.options.spell('encoding', 'utf-16')}."
+            ) from None
+
+    def _sheet_as_csv(self) -> str:
+        import pandas as pd
+
+        wanted = self.options.sheet
+        with self.path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+            try:
+                sheets = pd.read_excel(
+                    file, None, header=None, dtype=object, na_filter=False, engine="openpyxl"
+                )
+            except Exception as error:
+                raise ValueError(f"this is not a readable .xlsx workbook ({error}).") from None
+        if wanted is not None and wanted not in sheets:
+            raise ValueError(f"there is no sheet {wanted!r}, only {listing(sheets)}.")
+        tables = [name for name, sheet in sheets.items() if min(sheet.shape) > 1] or list(sheets)
+        name = tables[0] if wanted is None else wanted
+        if wanted is None and len(tables) > 1:
+            other = self.options.spell("sheet", tables[1])
+            self.notes.append(f"Read the sheet {name!r}. For another, pass {other}.")
+
+        def text(cell: Any) -> str:
+            if isinstance(cell, float) and cell % 1:  # as 1.234 it could be taken for thousands
+                return np.format_float_positional(cell, min_digits=4)
+            return cells.tidy(cell)
+
+        return str(sheets[name].map(text).to_csv(header=False, index=False))
+
+    def _lines(self) -> Iterator[str]:
+        return io.TextIOWrapper(self._body(), "utf-8", newline="")
+
+    def _body(self) -> io.BytesIO:
+        body = io.BytesIO(self.data)
+        body.seek(self.offset)
+        return body
+
+    def _rows(self) -> Iterator[Row]:
+        return dialect.rows_of(self._lines(), self.separator, self.first_line)
+
+    def _rows_at(self, chosen: Array) -> Iterator[Row]:
+        """The rows for which `chosen` is true."""
+        flags = np.trim_zeros(chosen, "b").tolist()
+        if flags and self.data.find(b'"', self.offset) < 0:  # a row is a line: cut only these
+            lines = itertools.compress(self._lines(), flags)
+            rows = dialect.rows_of(lines, self.separator)
+            numbers = (np.flatnonzero(chosen) + self.first_line).tolist()
+            return (Row(line, row.cells) for line, row in zip(numbers, rows, strict=True))
+        return itertools.compress(self._rows(), flags)
+
+    def _row(self, number: int) -> Row:
+        return next(self._rows_at(np.arange(number + 1) == number))
+
+    def _sample(self, expected: Expected) -> dialect.Sample:
+        samples = []
+        for separator in self.separators[:-1]:
+            with contextlib.suppress(ValueError):  # then it is not the separator
+                samples.append(dialect.Sample(self._lines(), separator))
+        samples.append(dialect.Sample(self._lines(), self.separators[-1]))
+        return dialect.best_sample(samples, expected)
+
+    def grid(self, expected: Expected, as_text: AsText | None) -> Grid:
+        sample = self._sample(expected)
+        header, rows = dialect.find_start(sample, self.options, expected)
+        if not rows:
+            raise ValueError("there are no rows below the header.")
+        self.separator = sample.separator
+        self._start_at(rows[0].line)
+        if above := [row.line for row in sample.rows if row.line < (header or rows[0]).line]:
+            lines = f"line {above[0]}" if len(above) == 1 else f"lines {above[0]} to {above[-1]}"
+            self.notes.append(f"Skipped {lines}, above the table.")
+
+        span = _span(sample, header, rows, expected)
+        titles = [*(header.cells if header else ()), *[""] * span.stop]
+        names = _names(titles[span.start : span.stop])
+        written = {span[i] for i in as_text(names, bool(header))} if as_text else set()
+        marks = cells.marks_shown(
+            sample.numbers[cell] for row in rows for cell in row.cells if cell in sample.numbers
+        )
+        decimal = self.options.decimal or ("," if marks == {","} else ".")
+        width = max(span.stop, *(len(row.cells) for row in rows))
+        frame = self._parse(width, sample.number_columns(rows) - written, decimal)
+        kept = np.flatnonzero(self._check_rows(frame, span))
+        if not len(kept):
+            raise ValueError("there are no rows below the header.")
+        columns = [frame[i] if len(kept) == len(frame) else frame[i].iloc[kept] for i in span]
+
+        def line(row: int) -> int:
+            return self._row(kept[row]).line
+
+        source = str(self.path)
+        return Grid(names, columns, bool(header), self.options, source, line, marks, self.notes)
+
+    def _start_at(self, line: int) -> None:
+        self.offset = sum(len(text.encode()) for text in itertools.islice(self._lines(), line - 1))
+        self.first_line = line
+        if self.separator == " ":
+            self.data = self.data.replace(b"\t", b" ")
+
+    def _parse(self, width: int, numeric: set[int], decimal: str) -> Any:
+        import pandas as pd
+
+        numeric = set() if decimal == self.separator else numeric
+        gaps = [*cells.MISSING, *self.options.missing]
+        try:
+            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+                return pd.read_csv(
+                    self._body(),
+                    sep=self.separator,
+                    names=range(width),
+                    index_col=False,
+                    dtype={i: object for i in range(width) if i not in numeric},
+                    na_values={i: gaps if i in numeric else [""] for i in range(width)},
+                    keep_default_na=False,
+                    decimal=decimal if numeric else ".",
+                    skipinitialspace=True,
+                    skip_blank_lines=False,
+                )
+        except pd.errors.ParserError:
+            widest = last = 0
+            for row in self._rows():
+                if any(map(cells.tidy, row.cells[width:])):
+                    raise self._wrong_length(row, width) from None
+                widest, last = max(widest, len(row.cells)), row.line
+        if widest > width:
+            return self._parse(widest, numeric, decimal)
+        raise ValueError(f"line {last} opens a quotation mark that is never closed.")
+
+    def _check_rows(self, frame: Any, span: range) -> Array:
+        """Which rows hold data. pandas pads a short row, which would hide a cell left out."""
+        for i in frame.columns.difference(span):
+            for number, cell in frame[i].dropna().items():
+                if cells.tidy(cell):
+                    raise self._wrong_length(self._row(number), span.stop)
+        ends_in_gap = frame[span[-1]].isna().to_numpy()
+        is_data, odd = np.ones(len(frame), bool), []
+        doubtful = zip(np.flatnonzero(ends_in_gap), self._rows_at(ends_in_gap), strict=True)
+        for number, row in doubtful:
+            texts = list(itertools.islice(filter(cells.tidy, row.cells), 2))
+            is_note = len(texts) == 1 and len(span) > 2 and " " in texts[0].strip()
+            is_data[number] = bool(texts) and not is_note
+            if texts and (is_note or len(row.cells) < span.stop):
+                odd.append((number, row))
+        end = len(np.trim_zeros(is_data, "b"))
+        for number, row in odd:
+            if number >= end:
+                self.notes.append(f"Skipped line {row.line}, below the table.")
+            elif len(row.cells) < span.stop and not self.options.pad:
+                raise self._wrong_length(row, span.stop)
+            else:
+                is_data[number] = True
+        if empty := int((~is_data[:end]).sum()):
+            self.notes.append(f"Skipped {empty:,} empty row{'s' * (empty > 1)}.")
+        return is_data
+
+    def _wrong_length(self, row: Row, width: int) -> ValueError:
+        spell = self.options.spell
+        if len(row.cells) < width:
+            advice = f"If only its last cells are missing, pass {spell('pad', True)}."
+        else:
+            advice = f"A cell that holds {self.separator!r} needs quotation marks."
+        return ValueError(
+            f"line {row.line} has {len(row.cells)} cells parted by {self.separator!r}, but the "
+            f"table has {width}. {advice} To leave it out, pass {spell('skip', [row.line])}."
+        )
+
+
+def _span(sample: dialect.Sample, header: Row | None, rows: list[Row], expected: Expected) -> range:
+    """The table's columns, without the empty ones on either side."""
+    if not header and sample.width in expected.widths:
+        return range(sample.width)
+    whole = [row for row in rows if row.reach <= sample.width] + ([header] if header else [])
+    used = {i for row in whole or rows for i, cell in enumerate(row.cells) if cell}
+    return range(min(used), max(used) + 1)
