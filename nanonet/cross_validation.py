@@ -1,8 +1,9 @@
 """Scoring a recipe on rows that it did not train on, for every row in turn."""
 
 import copy
+import functools
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from nanonet.labels import as_weights
 from nanonet.model import Model
 from nanonet.reports import Report, show
 from nanonet.text import table
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 Recipe = Callable[[Any, Any, int], Model]
 
@@ -42,36 +46,54 @@ def cross_validate(
     repeats: int = 1,
     seed: int | None = 0,
     groups: Any = None,
+    executor: "Executor | None" = None,
     **fit: Any,
 ) -> Scores:
     """Train on all folds but one and evaluate on that one, for each of the stratified `folds`.
 
     `model` is an untrained model, which is copied and fitted with the keywords `fit`, or a
     function `train(x, y, seed)` that returns a fitted one. Rows with equal `groups` share a fold.
+    With any `executor` of `concurrent.futures`, the folds run on its workers.
     """
     splits.same_length(x, y, "y")
     _refuse_leaks(model, fit)
     if isinstance(model, Model) and not readers.is_table(x):
-        as_inputs(x, model.state.network.dtype)  # names a bad row by its place in x, not in a fold
+        network = model.state.network
+        as_inputs(x, network.dtype, xp=network.xp)  # names a bad row by its place in x, not a fold
     weights = fit.pop("sample_weight", None)
     weights = None if weights is None else as_weights(weights, len(x))
     rng = np.random.default_rng(seed)
     repeated = range(checks.whole("repeats", repeats))
     plan = [fold for _ in repeated for fold in splits.folds(y, folds, seed=rng, groups=groups)]
-    reports, rate = [], getattr(fit.get("optimizer"), "lr", None)
-    for (train, test), fold_seed in zip(plan, rng.integers(2**31, size=len(plan)), strict=True):
-        data = splits.take(x, train), splits.take(y, train)
-        if isinstance(model, Model):
-            fitted = _copy_for_fold(model, int(fold_seed))
-            fitted.fit(*data, sample_weight=None if weights is None else weights[train], **fit)
-            if rate is not None:
-                fit["optimizer"].lr = rate  # a callback may have changed it
-        else:
-            fitted = checks.instance(
-                "The recipe's result", model(*data, int(fold_seed)), Model, "Model(...)"
-            )
-        reports.append(fitted.evaluate(splits.take(x, test), splits.take(y, test)))
-    return Scores(reports, plan)
+    seeds = rng.integers(2**31, size=len(plan)).tolist()
+    score = functools.partial(_score, model, x, y, weights)
+    if executor is None:
+        return Scores(list(map(score, plan, seeds, [fit] * len(plan))), plan)
+    # Folds that run at once cannot share an optimiser that callbacks change, or the terminal.
+    changing = {name: fit[name] for name in ("optimizer", "callbacks") if name in fit}
+    keywords = [fit | copy.deepcopy(changing) | {"progress": False} for _ in plan]
+    return Scores(list(executor.map(score, plan, seeds, keywords)), plan)
+
+
+def _score(
+    model: Model | Recipe,
+    x: Any,
+    y: Any,
+    weights: Array,
+    fold: tuple[Array, Array],
+    seed: int,
+    fit: dict[str, Any],
+) -> Report:
+    train, test = fold
+    data = splits.take(x, train), splits.take(y, train)
+    if isinstance(model, Model):
+        fitted, rate = _copy_for_fold(model, seed), getattr(fit.get("optimizer"), "lr", None)
+        fitted.fit(*data, sample_weight=None if weights is None else weights[train], **fit)
+        if rate is not None:
+            fit["optimizer"].lr = rate  # a callback may have changed it
+    else:
+        fitted = checks.instance("The recipe's result", model(*data, seed), Model, "Model(...)")
+    return fitted.evaluate(splits.take(x, test), splits.take(y, test))
 
 
 def _copy_for_fold(model: Model, seed: int) -> Model:

@@ -11,7 +11,7 @@ import numpy as np
 from nanonet import checks, evaluation, labels, reports, storage
 from nanonet.archive import FilePath
 from nanonet.augment.combine import Transforms, as_list
-from nanonet.backend import Array, Shape
+from nanonet.backend import Array, Ranks, Shape, array_module, move, to_host
 from nanonet.data.preparation import Preparation
 from nanonet.data.samples import Samples
 from nanonet.data.tasks import Regression
@@ -22,7 +22,7 @@ from nanonet.losses import Loss
 from nanonet.network import Network, Views
 from nanonet.optimizers import Adam, Optimizer
 from nanonet.state import State
-from nanonet.training import manual
+from nanonet.training import distributed, manual
 from nanonet.training.loop import Training
 from nanonet.training.plan import Plan
 
@@ -81,6 +81,7 @@ class Model:
         checkpoint: FilePath | None = None,
         callbacks: Iterable[Callback] = (),
         workers: int | None = None,
+        group: Ranks | None = None,
         progress: bool = True,
     ) -> History:
         """Train on the rows of `x`. A second call carries on from the first.
@@ -100,6 +101,7 @@ class Model:
             checkpoint: A file that is written after each epoch, and resumed if it exists.
             callbacks: Each is called as `f(model, history)` after each epoch. True stops.
             workers: Threads that share a batch; by default as many as pay.
+            group: `nn.mpi()`, to share each batch among the processes that mpiexec started.
             progress: Whether to show a bar in a terminal or notebook.
         """
         if optimizer is None:
@@ -127,24 +129,29 @@ class Model:
             workers=workers,
             progress=progress,
         )
-        return Training(self.state, plan, (x, y), validation, sample_weight, checkpoint).run()
+        arguments = self.state, plan, (x, y), validation, sample_weight, checkpoint
+        if group is not None and checks.instance("group", group, Ranks, "nn.mpi()").size > 1:
+            return distributed.fit(group, *arguments)
+        return Training(*arguments).run()
 
     def __call__(self, x: Any) -> Array:
         """a^L: the last layer's output for each row."""
         with self.state.all_or_nothing():
-            return evaluation.infer(self.state, self._unlabelled(x))[0]
+            samples = self._unlabelled(x)
+            return evaluation.infer(self.state, samples, onto=array_module(samples.x))[0]
 
     def predict(self, x: Any) -> Array:
         """Labels as they were given, or for regression, values."""
         outputs = self(x)
-        return self.state.current_task.answers(outputs, self.state.threshold)
+        answers = self.state.current_task.answers(to_host(outputs), self.state.threshold)
+        return move(answers, array_module(outputs)) if answers.dtype.kind in "biuf" else answers
 
     def predict_proba(self, x: Any) -> Array:
         """Probabilities, with a column for each of `classes`."""
         outputs, task = self(x), self.state.current_task
         if isinstance(task, Regression):
             raise ValueError("This model predicts amounts, not classes. Use predict.")
-        return task.probabilities(outputs)
+        return move(task.probabilities(to_host(outputs)), array_module(outputs))
 
     def evaluate(self, x: Any, y: Any = None) -> reports.Report:
         """The loss and the metrics by name. It prints as a report.
@@ -179,7 +186,7 @@ class Model:
     def prepare(self, x: Any) -> Array:
         """The numbers that the first layer gets for `x`, such as a table's, encoded and filled."""
         with self.state.all_or_nothing():
-            return np.asarray(self.state.inputs(x), self.state.network.dtype)
+            return self.state.inputs(x).astype(self.state.network.dtype, copy=False)
 
     def activations(self, x: Any) -> dict[str, Array]:
         """Every layer's output, by the layer's position: "0", "1", ..."""

@@ -7,6 +7,7 @@ from nanonet.network import Network
 
 BLOCK_VALUES = 2**20  # in the widest array of a block of rows
 VALUES_PER_WORKER = 2**16  # with less in that array, threads mostly wait for each other
+GPU_SCALE = 2**6  # a GPU wants a few large pieces of work, not many small ones
 
 
 def batching(network: Network) -> str:
@@ -30,14 +31,26 @@ def worker_count(network: Network, rows: int, requested: int | None = None) -> i
     return min(available_cores(), values // VALUES_PER_WORKER, rows)
 
 
+def scale(network: Network) -> int:
+    """How many times larger than on a CPU a piece of work should be."""
+    return 1 if network.device == "cpu" else GPU_SCALE
+
+
 def block_rows(network: Network) -> int:
     """How many rows go through the network at once, when they need not all."""
-    return max(BLOCK_VALUES * (1 if network.device == "cpu" else 256) // network.width, 1)
+    return max(BLOCK_VALUES * scale(network) // network.width, 1)
 
 
 def blocks(rows: slice, size: int) -> list[slice]:
     """`rows` in equal blocks of at most `size`."""
     length = rows.stop - rows.start
     count = -(-length // size)
-    edges = [rows.start + length * i // count for i in range(count + 1)]
+    edges = [rows.start + length * i // max(count, 1) for i in range(count + 1)]
     return [slice(start, stop) for start, stop in itertools.pairwise(edges)]
+
+
+def out_of_memory(network: Network, rows: int) -> MemoryError:
+    return MemoryError(
+        f"The {network.device.upper()} ran out of memory on a batch of {rows} rows. "
+        "Use a smaller batch_size."
+    )

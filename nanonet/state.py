@@ -93,7 +93,8 @@ class State:
         network = self.network
         if self.preparation is not None:
             x = self.preparation.inputs(x)
-        array = inputs.as_inputs(inputs.match_columns(x, self.columns, name), network.dtype, name)
+        matched = inputs.match_columns(x, self.columns, name)
+        array = inputs.as_inputs(matched, network.dtype, name, network.xp)
         if not network.built:
             self.build(array.shape[1:] or (1,))
             refuse_channels_first(network.layers, network.chain.input_shape)
@@ -225,8 +226,8 @@ class State:
 def digest(*arrays: Array) -> str:
     """A fingerprint of the arrays' values."""
     hasher = hashlib.sha256()
-    for array in map(to_host, arrays):
+    for array in arrays:
         hasher.update(f"{array.dtype}{array.shape}".encode())
         for rows in inputs.chunks(len(array), max(array[:1].size, 1)):
-            hasher.update(array[rows].tobytes())
+            hasher.update(to_host(array[rows]).tobytes())
     return hasher.hexdigest()[:32]

@@ -1,6 +1,10 @@
+import importlib.util
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
+from nanonet.backend import device_module
 from tests import stand_in
 
 settings.register_profile(
@@ -18,8 +22,33 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--gpu", action="store_true", help="use the real CuPy, not its stand-in")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "stand_in: makes sense only on the stand-in for CuPy")
+    config.addinivalue_line("markers", "needs(module): one of the extra named devices")
+    if config.getoption("--gpu"):
+        os.environ["CUPY_TF32"] = "0"  # it keeps three digits, and the CPU is the yardstick
+        try:
+            device_module("gpu")
+        except RuntimeError as error:
+            raise pytest.UsageError(str(error)) from None
+        stand_in.real = True
+
+
+def pytest_runtest_setup(item):
+    if stand_in.real and item.get_closest_marker("stand_in"):
+        pytest.skip("for the stand-in only")
+    for marker in item.iter_markers("needs"):
+        if not importlib.util.find_spec(marker.args[0]):
+            give_up = pytest.fail if os.environ.get("NANONET_NEEDS_DEVICES") else pytest.skip
+            give_up(f"needs {marker.args[0]}: pip install '.[devices]'")
+
+
 @pytest.fixture
 def cupy():
-    """The stand-in for CuPy, where `device="gpu"` will find it."""
+    """The stand-in for CuPy, or with --gpu the real one, where `device="gpu"` will find it."""
     with stand_in.installed() as module:
         yield module

@@ -3,9 +3,12 @@
 NumPy does the arithmetic, but only the functions, methods and keywords listed here exist, and all
 of them are in CuPy. Where CuPy would quietly upload an index or take over a call to `np.exp`, the
 stand-in refuses. `waits` lists the calls that would have made the host wait for the card.
+
+Under `pytest --gpu`, `installed` gives the real CuPy instead.
 """
 
 import contextlib
+import importlib
 import operator
 import sys
 from types import ModuleType, SimpleNamespace
@@ -69,11 +72,14 @@ METHODS = {
     "var": "axis dtype out ddof keepdims",
     "view": "dtype",
 }
+ALSO_FUNCTIONS = "all any argmax clip max mean min sum var"
+FFT_KEYWORDS = "s axes"
 
 ARITHMETIC = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"
 OTHER_OPERATORS = "lt le gt ge eq ne neg abs invert"
 
 waits = []
+real = False  # set by --gpu
 
 
 class ndarray:
@@ -146,6 +152,12 @@ class ndarray:
 
     def __repr__(self):
         return f"device {self._wait('repr')!r}"
+
+    def __dlpack__(self):
+        return self  # in place of a capsule
+
+    def __dlpack_device__(self):
+        return 2, 0
 
     def __reduce__(self):
         return ndarray, (self._data.copy(),)
@@ -247,6 +259,27 @@ def as_strided(x, shape=None, strides=None):
     return ndarray(np.lib.stride_tricks.as_strided(_operand(x), shape, strides))
 
 
+def fuse(function):
+    """Calls `function` as it is, but refuses the arguments that CuPy might round to float16."""
+
+    def call(*args):
+        if any(not isinstance(arg, ndarray | np.generic) for arg in args):
+            raise TypeError("A fused function takes device arrays and typed scalars only.")
+        return function(*args)
+
+    return call
+
+
+def from_dlpack(x):
+    return x.__dlpack__()
+
+
+class CUDARuntimeError(RuntimeError):
+    def __init__(self, status):
+        super().__init__(f"status {status}")
+        self.status = status
+
+
 def _module():
     cupy = ModuleType("cupy")
     for name in UFUNCS.split():
@@ -254,7 +287,7 @@ def _module():
         setattr(cupy, name, _on_device(ufunc, name, ufunc.nin, "out dtype casting", c_order=True))
     for name, (operands, allowed) in FUNCTIONS.items():
         setattr(cupy, name, _on_device(getattr(np, name), name, operands, allowed))
-    for name in ("all", "any", "argmax", "clip", "max", "mean", "min", "sum", "var"):
+    for name in ALSO_FUNCTIONS.split():
         setattr(cupy, name, _method(name))
     for name in ("bool_", "float32", "float64", "int8", "int32", "int64", "uint8", "uint32", "inf"):
         setattr(cupy, name, getattr(np, name))
@@ -262,8 +295,15 @@ def _module():
     cupy.lib = SimpleNamespace(stride_tricks=SimpleNamespace(as_strided=as_strided))
     cupy.fft = SimpleNamespace()
     for name in ("rfft2", "irfft2"):
-        setattr(cupy.fft, name, _on_device(getattr(np.fft, name), name, 1, "s axes"))
-    cupy.is_available = lambda: True
+        setattr(cupy.fft, name, _on_device(getattr(np.fft, name), name, 1, FFT_KEYWORDS))
+    cupy.fuse, cupy.from_dlpack = fuse, from_dlpack
+    runtime = SimpleNamespace(
+        CUDARuntimeError=CUDARuntimeError,
+        getDeviceCount=lambda: 2,
+        memGetInfo=lambda: (2**33, 2**33),
+        setDevice=lambda device: None,
+    )
+    cupy.cuda = SimpleNamespace(runtime=runtime)
     return cupy
 
 
@@ -273,6 +313,9 @@ cupy = _module()
 @contextlib.contextmanager
 def installed():
     """Be `cupy` for the length of the block."""
+    if real:
+        yield importlib.import_module("cupy")
+        return
     before = sys.modules.get("cupy")
     sys.modules["cupy"] = cupy
     waits.clear()

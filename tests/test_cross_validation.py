@@ -1,3 +1,7 @@
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+
 import numpy as np
 import pytest
 
@@ -78,3 +82,24 @@ def test_a_bad_value_is_named_by_its_row_in_the_whole_table():
 def test_bad_input_is_named(model, keywords, message):
     with pytest.raises((ValueError, TypeError), match=message):
         nn.cross_validate(model, X, Y, **keywords)
+
+
+def halve_the_rate(model, history):
+    model.state.optimizer.lr /= 2
+
+
+@pytest.mark.parametrize(
+    "pool",
+    [ThreadPoolExecutor, partial(ProcessPoolExecutor, mp_context=get_context("spawn"))],
+    ids=["threads", "processes"],
+)
+def test_an_executor_gives_the_same_scores(pool):
+    x, y = nn.datasets.sonar()
+    model = nn.Model([nn.Standardize(), nn.Dropout(0.2), nn.Dense(1)], nn.BinaryCrossEntropy())
+    fit = {"epochs": 3, "optimizer": nn.SGD(0.1), "callbacks": [halve_the_rate]}
+    with pool(2) as executor:
+        spread = nn.cross_validate(model, x, y, folds=3, executor=executor, **fit)
+    assert (
+        spread["loss"].tolist() == nn.cross_validate(model, x, y, folds=3, **fit)["loss"].tolist()
+    )
+    assert fit["optimizer"].lr == 0.1

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from nanonet.backend import Array, Shape, array_module
+from nanonet.backend import Array, Shape, adopt, array_module
 
 
 def as_batch(images: Any) -> Array:
     """One image or several as (N, H, W, C). Of three axes, a last of up to 4 is the channels."""
+    images = adopt(images)
     array = array_module(images).asarray(images)
     one_image = array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= 4)
     batch = array[None] if one_image else array

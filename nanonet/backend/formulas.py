@@ -2,6 +2,7 @@
 
 NumPy makes a new array for every operator. For large arrays, a formula is instead called on
 symbols, which record its operations. Those are then run a cache-sized block at a time, in place.
+On a GPU they become one kernel.
 """
 
 from __future__ import annotations
@@ -13,8 +14,10 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from .devices import Array
+from .devices import Array, array_module
+from .fusion import Fused
 from .memory import empty
+from .symbols import Symbol, record
 
 SMALL = 2**15  # values; below this, a formula is simply called
 BLOCK = 2**18
@@ -34,9 +37,19 @@ def formula(function: F) -> F:
     def program(arguments: int) -> Program:
         return Program(function, arguments, replaces=False)
 
+    @functools.cache
+    def fused(arguments: int) -> Fused:
+        return Fused(record(function, arguments), replaces=False)
+
     @functools.wraps(function)
     def run(first: Array, *others: Array) -> Array:
-        if not is_large(first) or any(each.dtype != first.dtype for each in others):
+        if type(first) is np.ndarray and first.size < SMALL:
+            return function(first, *others)
+        if first.dtype.kind != "f" or any(each.dtype != first.dtype for each in others):
+            return function(first, *others)
+        if array_module(first) is not np:
+            return fused(1 + len(others))(first, *others)
+        if not is_large(first):
             return function(first, *others)
         result = empty(np, first.shape, first.dtype)
         rows = as_rows(result, max((len(v) for v in others if v.shape != first.shape), default=1))
@@ -67,6 +80,8 @@ def write_back(
     if is_large(given):
         columns = [each[:, None] for each in (given, *vectors)]
         Program(function, len(columns), replaces=True).run(columns, columns[1:], UPDATE_BLOCK)
+    elif array_module(given) is not np:
+        Fused(record(function, 1 + len(vectors)), replaces=True)(given, *vectors)
     else:
         for vector, new in zip(vectors, function(given, *vectors), strict=True):
             vector[...] = new
@@ -92,22 +107,6 @@ def is_large(array: Array) -> bool:
     return array.size >= SMALL and type(array) is np.ndarray and array.dtype.kind == "f"
 
 
-class Symbol(np.lib.mixins.NDArrayOperatorsMixin):
-    """Stands for an array. Operating on it adds a line to `lines`."""
-
-    def __init__(self, lines: list[Line]) -> None:
-        self.lines = lines
-
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        if method != "__call__" or options:
-            return NotImplemented
-        if ufunc is np.power and isinstance(inputs[1], int) and inputs[1] == 2:
-            ufunc, inputs = np.square, inputs[:1]
-        self.lines.append((ufunc, inputs, result := Symbol(self.lines)))
-        return result
-
-
-Line = tuple[np.ufunc, tuple[Any, ...], Symbol]
 COMPARISONS = (np.greater, np.greater_equal, np.less, np.less_equal, np.equal, np.not_equal)
 
 
@@ -115,10 +114,7 @@ class Program:
     """A formula as ufunc calls on numbered slots: its arguments, its results, then the rest."""
 
     def __init__(self, function: Callable[..., Any], arguments: int, replaces: bool) -> None:
-        lines: list[Line] = []
-        given = [Symbol(lines) for _ in range(arguments)]
-        returned = function(*given)
-        results = returned if isinstance(returned, tuple) else (returned,)
+        given, lines, results = record(function, arguments)
         last_read = {id(each): i for i, (_, inputs, _) in enumerate(lines) for each in inputs}
         slot = {id(symbol): i for i, symbol in enumerate(given)}
         self.extras: list[Any] = []  # constants, and None or bool where a temporary is needed

@@ -134,7 +134,7 @@ _BLAS_LOCK = threading.Lock()
 
 
 @functools.cache
-def _blas() -> Any:
+def blas() -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
@@ -151,7 +151,7 @@ def _one_blas_thread() -> Iterator[Callable[[], object] | None]:
         yield None
         return
     try:
-        with _blas().limit(limits=1):
-            yield functools.partial(_blas().limit, limits=1)
+        with blas().limit(limits=1):
+            yield functools.partial(blas().limit, limits=1)
     finally:
         _BLAS_LOCK.release()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nanonet.backend import Array, Shape, to_host
+from nanonet.backend import Array, ArrayModule, Shape, adopt, array_module, to_host
 from nanonet.text import listing
 
 CHUNK = 2**18  # values handled at once, so that memory does not grow with the data
@@ -38,8 +38,13 @@ def match_columns(table: Any, wanted: list[str] | None, name: str) -> Any:
     return table.iloc[:, [position[column] for column in wanted]]
 
 
-def as_inputs(x: Any, dtype: np.dtype[Any], name: str = "x") -> Array:
-    """`x` as a host array of finite numbers, one row a sample. Arrays are not copied or cast."""
+def as_inputs(x: Any, dtype: np.dtype[Any], name: str = "x", xp: ArrayModule = np) -> Array:
+    """`x` as an array of finite numbers, one row a sample. Arrays are not copied or cast.
+
+    It is on the host, unless it came on the device of `xp`.
+    """
+    if xp is not np and array_module(x := adopt(x)) is xp and _is_sound(x, dtype):
+        return x
     columns = column_names(x)
     array = _as_numbers(x, name) if columns is None else _table_numbers(x, name)
     if array.ndim == 0 or array.size == 0:
@@ -47,6 +52,14 @@ def as_inputs(x: Any, dtype: np.dtype[Any], name: str = "x") -> Array:
     if array.dtype.kind == "f":
         refuse_non_finite(array, dtype, name, columns)
     return array
+
+
+def _is_sound(x: Array, dtype: np.dtype[Any]) -> bool:
+    """A check on the device. If it fails, the checks on the host say why."""
+    if x.ndim == 0 or x.size == 0 or x.dtype.kind not in "biuf":
+        return False
+    pieces = (x[rows] for rows in chunks(len(x), x[0].size))
+    return x.dtype.kind != "f" or all((abs(each) <= np.finfo(dtype).max).all() for each in pieces)
 
 
 def _as_numbers(x: Any, name: str) -> Array:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nanonet.backend import Array
+from nanonet.backend import Array, array_module
 
 
 @dataclass(frozen=True)
 class Samples:
-    """Some `rows` of `x`, which may be a memory map and is never copied whole.
+    """Some `rows` of `x`, which may be a memory map or on a GPU, and is never copied whole.
 
     `y` (encoded) and `weights` have one entry for each of those rows.
     """
@@ -26,6 +26,8 @@ class Samples:
 
     def inputs(self, positions: Array | slice) -> Array:
         rows = self.rows[positions]
+        if (xp := array_module(self.x)) is not np:
+            return self.x[xp.asarray(rows)]
         return np.take(self.x, rows, axis=0) if self.x.flags.c_contiguous else self.x[rows]
 
     def subset(self, positions: Array) -> Samples:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nanonet import checks, labels
-from nanonet.backend import Array
+from nanonet.backend import Array, array_module
 
 
 class Part(NamedTuple):
@@ -62,7 +62,7 @@ def take(data: Any, rows: Array) -> Any:
         return data.iloc[rows]
     if isinstance(data, list | tuple | range):
         return [data[row] for row in np.arange(len(data))[rows]]
-    return data[rows]
+    return data[rows if isinstance(rows, slice) else array_module(data).asarray(rows)]
 
 
 def same_length(x: Any, other: Any, name: str) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from nanonet.augment import Transform
 from nanonet.augment.pipeline import Pipeline
-from nanonet.backend import Array, random
+from nanonet.backend import Array, random, to_host
 from nanonet.data.inputs import chunks
 from nanonet.data.samples import Samples
 from nanonet.state import State
@@ -45,7 +45,7 @@ class Augmenter:
     def _mean_colour(self) -> Array:
         train, (height, width, channels) = self.train, self.pipeline.shape
         sums = (
-            train.inputs(rows).reshape(-1, channels).sum(axis=0, dtype=np.float64)
+            to_host(train.inputs(rows)).reshape(-1, channels).sum(axis=0, dtype=np.float64)
             for rows in chunks(len(train), height * width * channels)
         )
         return sum(sums) / (len(train) * height * width)

@@ -47,8 +47,8 @@ class Checkpoint:
         theta = digest(network.theta)
         self._recipe = storage.describe_network(network) | {
             "seed": state.seed if state.seed_was_given else None,
-            "training data": _fingerprint(train),
-            "validation data": validation and _fingerprint(validation),
+            "training data": fingerprint(train),
+            "validation data": validation and fingerprint(validation),
             "classes": describe(state.task, "the classes"),
             "columns": state.columns,
             "threshold": state.chosen_threshold,
@@ -102,7 +102,7 @@ class Checkpoint:
         archive.write(self.path, header, arrays | storage.weight_arrays(network, last, "last/"))
 
 
-def _fingerprint(samples: Samples) -> str:
+def fingerprint(samples: Samples) -> str:
     weights = () if samples.weights is None else (samples.weights,)
     return digest(samples.x, samples.rows, samples.y, *weights)
 

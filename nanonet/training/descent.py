@@ -17,7 +17,8 @@ class Descent:
         self.network, self.gradient, self.team = network, gradient, team
         self.optimizer, self.memory = optimizer, memory
         self._vectors = (network.theta, *(memory.vectors[name] for name in optimizer.state))
-        self._in_pieces = is_elementwise(optimizer.update) and is_large(gradient)
+        worthwhile = is_large(gradient) or network.device == "gpu"
+        self._in_pieces = is_elementwise(optimizer.update) and worthwhile
 
     def __call__(self, epochs: float | None) -> float:
         """Returns the learning rate used."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from nanonet.backend import Array, to_host
+from nanonet.backend import Array, array_module, to_host
 from nanonet.data.tasks import Regression
 from nanonet.layers import Layer, Run, Visit
 from nanonet.layers.scaling import Scaling
@@ -59,7 +59,7 @@ def advice(epoch: Epoch) -> str:
     scaled = [layer for layer in state.network.layers if isinstance(layer, Scaling)]
     tips = ["Try a lower learning rate."]
     raw_inputs = all(layer is state.network.head for layer in scaled)
-    if raw_inputs and np.abs(train.inputs(slice(64)).astype(float)).max() > 50:
+    if raw_inputs and np.abs(to_host(train.inputs(slice(64))).astype(float)).max() > 50:
         tips.append("The inputs are large: start the network with Standardize().")
     if isinstance(state.task, Regression) and not state.network.head and np.abs(train.y).max() > 50:
         tips.append("The targets are large: end the network with Unstandardize().")
@@ -67,4 +67,4 @@ def advice(epoch: Epoch) -> str:
 
 
 def finite(*arrays: Any) -> bool:
-    return all(array is None or np.isfinite(to_host(array)).all() for array in arrays)
+    return all(each is None or array_module(each).isfinite(each).all() for each in arrays)

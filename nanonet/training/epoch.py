@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from nanonet import evaluation
+from nanonet import evaluation, parallel
 from nanonet.backend import Array, random, to_host
 from nanonet.data import balance
 from nanonet.data.inputs import CHUNK
@@ -37,12 +37,12 @@ class Epoch:
             else np.arange(len(train))
         )
         self.order = rng.permutation(order) if plan.shuffle else order
-        size = plan.batch_size or len(order)
+        size, network = plan.batch_size or len(order), state.network
         self.edges = [*range(0, len(order), size), len(order)]
         lone_last_row = size > 1 and len(order) > size and len(order) % size == 1
-        if lone_last_row and any(layer.batching == "group" for layer in state.network.layers):
+        if lone_last_row and any(layer.batching == "group" for layer in network.layers):
             del self.edges[-2]  # one row has no batch statistics, so it joins the batch before
-        self._per_chunk = max(CHUNK // (size * state.network.width), 1)
+        self._per_chunk = max(CHUNK * parallel.scale(network) // (size * network.width), 1)
 
     def chunks(self) -> Iterator[tuple[Array, list[slice]]]:
         """The positions of each chunk's rows, and where its batches lie among them."""
@@ -81,7 +81,7 @@ class Epoch:
                 )
                 lr = stepper.descend(memory.epochs + done / count)
                 done += 1
-            output = network.xp.concatenate(pieces)
+            output = stepper.join(pieces)
             costs[positions] = to_host(network.costs(output, y))
             outputs[positions] = to_host(network.finish(output))
             if weights is not None:

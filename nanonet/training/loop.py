@@ -1,12 +1,13 @@
 """The loop over epochs: train, validate, keep the best, decide whether to stop."""
 
+import dataclasses
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nanonet import evaluation, parallel
 from nanonet.archive import FilePath
-from nanonet.backend import Team
+from nanonet.backend import ALONE, Team, resident
 from nanonet.history import History
 from nanonet.network import Weights
 from nanonet.state import Memory, State
@@ -36,6 +37,8 @@ class Moment(NamedTuple):
 class Training:
     """One call of `fit`. Making it checks everything; only `run` trains."""
 
+    group = ALONE  # the processes that take part
+
     def __init__(
         self,
         state: State,
@@ -47,8 +50,10 @@ class Training:
     ) -> None:
         self.state, self.plan = state, plan
         with state.all_or_nothing():
-            self.checkpoint = None if checkpoint is None else Checkpoint(checkpoint, state)
+            self.checkpoint = self._open(checkpoint)
             self.train, self.validation = prepare(state, plan, *data, validation, sample_weight)
+            if state.network.device == "gpu":
+                self._upload()
             self.augmenter = Augmenter(state, plan.augment, self.train) if plan.augment else None
             task = state.current_task
             self.judge = Judge(plan, task.metric_names, self.validation is not None)
@@ -59,16 +64,30 @@ class Training:
                 self.best = self.checkpoint.start(plan, self.train, self.validation)
         self.history = state.history
 
+    def _open(self, path: FilePath | None) -> Checkpoint | None:
+        return None if path is None else Checkpoint(path, self.state)
+
+    def _upload(self) -> None:
+        """Keep the inputs on the card if they fit, so that a batch is gathered there."""
+        xp, host = self.state.network.xp, self.train.x
+        self.train = dataclasses.replace(self.train, x=resident(host, xp))
+        if self.validation:
+            x = self.train.x if self.validation.x is host else resident(self.validation.x, xp)
+            self.validation = dataclasses.replace(self.validation, x=x)
+
+    def _stepper(self, team: Team) -> Stepper:
+        return Stepper(self.state, team)
+
     def run(self) -> History:
         plan, history, network = self.plan, self.history, self.state.network
-        rows = min(plan.batch_size or len(self.train), len(self.train))
+        self._rows = rows = min(plan.batch_size or len(self.train), len(self.train))
         self._now = self._before = self._moment()
         try:
             with (
                 Team(parallel.worker_count(network, rows, plan.workers)) as team,
                 Progress(plan.progress, plan.epochs, history.epochs) as progress,
             ):
-                stepper = Stepper(self.state, team)
+                stepper = self._stepper(team)
                 history.stopped_by = self.judge.reason_to_stop(history)
                 while history.epochs < plan.epochs and not history.stopped_by:
                     self._record(self._train_and_validate(stepper, progress), progress)
@@ -88,11 +107,13 @@ class Training:
             try:
                 values = epoch.run(stepper, self._brief, progress.advance)
                 if self.validation:
-                    results = evaluation.infer(state, self.validation, stepper.team)
+                    results = evaluation.infer(state, self.validation, stepper.team, self.group)
                     measured = evaluation.measure(state, self.validation, *results)
                     values |= {f"val_{name}": value for name, value in measured.items()}
             except FloatingPointError:
                 raise self._diagnose(epoch, stepper) from None
+            except MemoryError as error:
+                raise parallel.out_of_memory(state.network, self._rows) from error
         return values
 
     def _record(self, values: dict[str, float], progress: Progress) -> None:
@@ -103,12 +124,15 @@ class Training:
             self.best, history.best_epoch = self.state.network.snapshot(), history.epochs
         history.stopped_by = self.judge.reason_to_stop(history)
         try:
-            answers = [callback(history) for callback in self.plan.callbacks]
-            if any(answers):
-                history.stopped_by = "callback"
+            self._call_back()
         finally:
             self._before, self._now = self._now, self._moment()
             self._write_checkpoint()
+
+    def _call_back(self) -> None:
+        answers = [callback(self.history) for callback in self.plan.callbacks]
+        if any(answers):
+            self.history.stopped_by = "callback"
 
     def _write_checkpoint(self) -> None:
         if self.checkpoint and divergence.finite(self.state.network.theta):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nanonet import checks, parallel
-from nanonet.backend import Team, to_host
+from nanonet.backend import Array, Team, array_module, move
 from nanonet.data.samples import Samples
 from nanonet.layers.base import Gradients
 from nanonet.optimizers import Optimizer
@@ -16,9 +16,9 @@ from .step import Stepper, load_batch
 def gradients(state: State, samples: Samples) -> tuple[float, Gradients]:
     with Team(parallel.worker_count(state.network, len(samples))) as team:
         stepper = Stepper(state, team)
-        x, y, weights = load_batch(state, samples, slice(None))
-        cost = stepper.cost(stepper.differentiate(x, y, weights), y, weights)
-    return cost, state.network.parameters.over(to_host(stepper.gradient)).arrays
+        cost, _ = _differentiate(stepper, samples)
+    gradient = move(stepper.gradient, array_module(samples.x))
+    return cost, state.network.parameters.over(gradient).arrays
 
 
 def step(state: State, samples: Samples, optimizer: Optimizer) -> float:
@@ -28,12 +28,19 @@ def step(state: State, samples: Samples, optimizer: Optimizer) -> float:
         np.errstate(all="ignore"),
     ):
         stepper = Stepper(state, team)
-        x, y, weights = load_batch(state, samples, slice(None))
-        cost = stepper.cost(stepper.differentiate(x, y, weights), y, weights)
+        cost, batch = _differentiate(stepper, samples)
         if not divergence.finite(cost, stepper.gradient):
-            fault = divergence.first_fault(state, x, y, weights)
+            fault = divergence.first_fault(state, *batch)
             raise divergence.Diverged(f"{fault}, so the step was not taken.")
         stepper.use(optimizer)
         stepper.descend(None)
     state.optimizer = optimizer
     return cost
+
+
+def _differentiate(stepper: Stepper, samples: Samples) -> tuple[float, tuple[Array, Array, Array]]:
+    try:
+        x, y, weights = batch = load_batch(stepper.state, samples, slice(None))
+        return stepper.cost(stepper.differentiate(x, y, weights), y, weights), batch
+    except MemoryError as error:
+        raise parallel.out_of_memory(stepper.network, len(samples)) from error

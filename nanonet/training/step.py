@@ -55,9 +55,11 @@ class Stepper:
         shares = self.team.run(functools.partial(self._work, x, y, weights), len(x))
         return [output for share in shares for output in share]
 
-    def _work(self, x: Array, y: Array, weights: Array, group: Group) -> list[Array]:
+    def _work(
+        self, x: Array, y: Array, weights: Array, group: Group, share: slice | None = None
+    ) -> list[Array]:
         outputs: list[Array] = []
-        for rows in parallel.blocks(group.share(len(x)), self._block or len(x)):
+        for rows in parallel.blocks(share or group.share(len(x)), self._block or len(x)):
             group.check_others()
             mine = x[rows], y[rows], None if weights is None else weights[rows]
             outputs.append(self._pass(*mine, group, rows.start, len(x), add=bool(outputs)))
@@ -102,8 +104,12 @@ class Stepper:
                 )
         self._checked = True
 
+    def join(self, pieces: list[Array]) -> Array:
+        """The outputs of one or more calls of `differentiate`, as one array."""
+        return self.network.xp.concatenate(pieces)
+
     def cost(self, outputs: list[Array], y: Array, weights: Array) -> float:
-        costs = self.network.costs(self.network.xp.concatenate(outputs), y)
+        costs = self.network.costs(self.join(outputs), y)
         return float(to_host(costs if weights is None else costs * weights).mean(dtype=np.float64))
 
     def use(self, optimizer: Optimizer) -> None:
