@@ -31,13 +31,14 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument(
         "--hold-biases", action="store_true", help="update only the weights, as Mazur does"
     )
+    parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu")
     options = parser.parse_args(arguments)
 
     model = network()
     if options.hold_biases:
         model.freeze(["0.b", "2.b"])
     try:
-        steps = nn.explain(model, X, Y, nn.SGD(0.5), digits=options.digits)
+        steps = nn.explain(model.to(options.device), X, Y, nn.SGD(0.5), digits=options.digits)
         if options.save:
             steps.save(options.save)
             print(f"Wrote {options.save}")
@@ -45,7 +46,7 @@ def main(arguments: list[str] | None = None) -> None:
             steps.walk()
         else:
             print(steps)
-    except (OSError, ValueError) as error:
+    except (OSError, RuntimeError, ValueError) as error:
         parser.error(str(error))
 
 

@@ -1,5 +1,7 @@
 """Write a layer, check it, and train with it: Swish, with a slope that each unit learns."""
 
+import argparse
+
 import numpy as np
 
 import nanonet as nn
@@ -21,13 +23,13 @@ class Swish(nn.Layer):
         return delta * s + inner * self.beta, {"beta": (inner * z).sum(axis=0)}
 
 
-def main():
+def main(device="cpu"):
     print(nn.check_gradients(Swish(), np.random.default_rng(0).normal(size=(4, 3))))
     nn.testing.check_layer(Swish)  # needs Hypothesis; silent if every case passes
 
     train, test = nn.split(*nn.datasets.sonar(), (0.75, 0.25), seed=0)
     layers = [nn.Standardize(), nn.Dense(8), Swish(), nn.Dense(1), nn.Sigmoid()]
-    model = nn.Model(layers, nn.BinaryCrossEntropy(), seed=0)
+    model = nn.Model(layers, nn.BinaryCrossEntropy(), seed=0, device=device)
     model.fit(*train, optimizer=nn.Adam(0.01), epochs=30, progress=False)
     print(f"Test accuracy: {model.evaluate(*test)['accuracy']:.0%}")
     print("β, which started at 1:", model.parameters["2.beta"].round(2))
@@ -35,4 +37,9 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu")
+    try:
+        main(parser.parse_args().device)
+    except (ImportError, RuntimeError) as error:
+        parser.error(str(error))

@@ -277,13 +277,13 @@ def model_cases(draw, kind):
 
 
 def concrete(base, method):
-    """The built-in descendants of `base` that replace its `method`, themselves or by a parent."""
+    """The public built-in descendants of `base` that replace its `method`, or inherit that."""
     found, waiting = set(), [base]
     while waiting:
         kind = waiting.pop()
         waiting += kind.__subclasses__()
         replaced = getattr(kind, method) is not getattr(base, method)
-        if replaced and kind.__module__.startswith("nanonet."):
+        if replaced and kind.__module__.startswith("nanonet.") and kind.__name__[0] != "_":
             found.add(kind)
     return found
 

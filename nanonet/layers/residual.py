@@ -63,6 +63,10 @@ class Residual(Layer):
         self.input_shape, self.output_shape = shape, output
         return output
 
+    def __repr__(self) -> str:
+        shortcut = "pad" if self._pads else self.shortcut.layers
+        return f"Residual({self.layers.layers!r}{f', shortcut={shortcut!r}' if shortcut else ''})"
+
 
 @formula
 def add(a: Array, b: Array) -> Array:

@@ -31,6 +31,7 @@ def test_pooling_equals_plain_loops_ties_included(window, count, channels, budge
     with mock.patch.object(pooling, "BUDGET", budget):
         z, winners = kernels.max_pool(a, window)
         assert_array_equal(z, largest)
+        assert_array_equal(kernels.max_pool(a, window, with_winners=False)[0], largest)
         assert_array_equal(kernels.route_to_winners(delta, winners, window), routed)
         assert_array_equal(kernels.window_sum(a, window), sums)
         assert_array_equal(kernels.spread_over_windows(delta, window), spread)
