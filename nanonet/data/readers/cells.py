@@ -69,7 +69,7 @@ def find(names: Sequence[str], wanted: Iterable[str]) -> list[int | None]:
     return [exact.get(name, loose.get(key(name))) for name in wanted]
 
 
-def printable(name: str) -> str:
+def printable(name: str, longest: int = 40) -> str:
     """A name from a file, short and without control characters, for a terminal."""
     shown = name if name.isprintable() else repr(name)
-    return shown if len(shown) <= 40 else shown[:37] + "..."
+    return shown if len(shown) <= longest else shown[: longest - 3] + "..."

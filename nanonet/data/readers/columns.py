@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, SupportsInt
 
 import numpy as np
 
@@ -42,8 +42,8 @@ class Cells:
     def _by_row(self, values: Any, gap: Any) -> Array:
         return np.append(np.array(values, type(gap)), gap)[self._factors[0]]
 
-    def fault(self, row: int, problem: str) -> ValueError:
-        cell = cells.tidy(self.series.iloc[row])
+    def fault(self, row: SupportsInt, problem: str) -> ValueError:
+        cell = cells.tidy(self.series.iloc[int(row)])
         cell = cell if len(cell) <= 40 else cell[:40] + "..."
         return ValueError(
             f"{self.grid.source}: {self.grid.place(row)} has {cell!r} in {self.name!r}, {problem}"
@@ -136,7 +136,7 @@ class Cells:
         names = sorted(set(texts) - {""})
         number = {name: i for i, name in enumerate(names)}
         return pd.Categorical.from_codes(
-            self._by_row([number.get(t, -1) for t in texts], -1), names
+            self._by_row([number.get(t, -1) for t in texts], -1), pd.Index(names)
         )
 
     def remarks(self, categories: Any) -> list[str]:

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsInt
 
 import numpy as np
 
@@ -39,8 +39,8 @@ class Grid:
     def __len__(self) -> int:
         return len(self.columns[0])
 
-    def place(self, row: int) -> str:
-        return f"line {self.line(row)}" if self.line else f"row {row}"
+    def place(self, row: SupportsInt) -> str:
+        return f"line {self.line(int(row))}" if self.line else f"row {row}"
 
 
 def is_path(source: Any) -> bool:
@@ -195,8 +195,9 @@ class _File:
         )
         decimal = self.options.decimal or ("," if marks == {","} else ".")
         width = max(span.stop, *(len(row.cells) for row in rows))
-        frame = self._parse(width, sample.number_columns(rows) - written, decimal)
-        kept = np.flatnonzero(self._check_rows(frame, span))
+        numeric = sample.number_columns(rows)
+        frame = self._parse(width, numeric - written, decimal)
+        kept = np.flatnonzero(self._check_rows(frame, span, numeric))
         if not len(kept):
             raise ValueError("there are no rows below the header.")
         columns = [frame[i] if len(kept) == len(frame) else frame[i].iloc[kept] for i in span]
@@ -218,6 +219,7 @@ class _File:
 
         numeric = set() if decimal == self.separator else numeric
         gaps = [*cells.MISSING, *self.options.missing]
+        markers: Any = {i: gaps if i in numeric else [""] for i in range(width)}
         try:
             with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
                 return pd.read_csv(
@@ -226,7 +228,7 @@ class _File:
                     names=range(width),
                     index_col=False,
                     dtype={i: object for i in range(width) if i not in numeric},
-                    na_values={i: gaps if i in numeric else [""] for i in range(width)},
+                    na_values=markers,
                     keep_default_na=False,
                     decimal=decimal if numeric else ".",
                     skipinitialspace=True,
@@ -242,7 +244,7 @@ class _File:
             return self._parse(widest, numeric, decimal)
         raise ValueError(f"line {last} opens a quotation mark that is never closed.")
 
-    def _check_rows(self, frame: Any, span: range) -> Array:
+    def _check_rows(self, frame: Any, span: range, numeric: set[int]) -> Array:
         """Which rows hold data. pandas pads a short row, which would hide a cell left out."""
         for i in frame.columns.difference(span):
             for number, cell in frame[i].dropna().items():
@@ -254,6 +256,9 @@ class _File:
         for number, row in doubtful:
             texts = list(itertools.islice(filter(cells.tidy, row.cells), 2))
             is_note = len(texts) == 1 and len(span) > 2 and " " in texts[0].strip()
+            if is_note and len(row.cells) >= span.stop:  # it could be a row with one value
+                apart = row.cells.index(texts[0]) in numeric or not is_data[number - 1]
+                is_note = apart and not cells.readings(cells.tidy(texts[0]))
             is_data[number] = bool(texts) and not is_note
             if texts and (is_note or len(row.cells) < span.stop):
                 odd.append((number, row))

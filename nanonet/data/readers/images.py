@@ -86,7 +86,7 @@ class ImagePreparation(Preparation):
 
 def read_images(
     folder: FilePath,
-    size: int | tuple[int, int] | None = None,
+    size: int | Sequence[int] | None = None,
     *,
     colour: bool | None = None,
     background: Any = "white",
@@ -161,7 +161,7 @@ def _dtype(image: Any) -> str:
 @contextlib.contextmanager
 def opened(path: Path) -> Iterator[Any]:
     """The image, with its pixels not yet read. Whatever goes wrong with it names the file."""
-    from PIL import Image
+    from PIL import Image, UnidentifiedImageError
 
     too_large = f"it has more than the limit of {MOST_PIXELS:,} pixels"
     try:
@@ -175,7 +175,7 @@ def opened(path: Path) -> Iterator[Any]:
     except Exception as error:  # Pillow's decoders raise errors of many kinds
         reasons = {
             Image.DecompressionBombError: too_large,
-            Image.UnidentifiedImageError: "it is damaged, or not an image",
+            UnidentifiedImageError: "it is damaged, or not an image",
         }
         raise ValueError(f"Cannot read {path}: {reasons.get(type(error), error)}.") from error
 

@@ -93,17 +93,21 @@ class TablePreparation(Preparation):
         self.columns, self.layout = columns, layout
 
     def inputs(self, x: Any) -> Any:
-        import pandas as pd
-
         if not (is_path(x) or is_frame(x)):
             return x
-        grid = self.grid(x, Options())
-        values = self.values(grid)
+        values = self.values(self.grid(x, Options()))
         if not is_table(x):  # a held-out part of the training table may well have rare ones
             for note in self.unseen(values):
                 warnings.warn(note, stacklevel=2)
+        return self.encode(values)
+
+    def encode(self, values: dict[str, Any]) -> Any:
+        """A DataFrame of numbers, from what `values` gave."""
+        import pandas as pd
+
         names = [name for column in self.columns for name in column.outputs]
-        numbers, start = np.zeros((len(grid), len(names)), order="F"), 0
+        count = len(values[self.columns[0].name])
+        numbers, start = np.zeros((count, len(names)), order="F"), 0
         for column in self.columns:
             column.encode(values[column.name], numbers[:, start : start + len(column.outputs)])
             start += len(column.outputs)

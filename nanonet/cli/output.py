@@ -1,0 +1,85 @@
+"""What the commands write: notes, JSON, CSV, and files that are not replaced unasked."""
+
+import csv
+import json
+import math
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+from nanonet import archive
+from nanonet.reports import Report
+
+# A spreadsheet starts a cell after any of these, according to its language.
+_FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@＝＋－＠])")
+_HARMLESS = re.compile(r"[+-]|[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
+
+def tell(*notes: object) -> None:
+    """Notes go to standard error, so that standard output holds the result alone."""
+    for note in notes:
+        click.echo(note, err=True)
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(_plain(value), indent=2, ensure_ascii=False))
+
+
+def _plain(value: Any) -> Any:
+    match value:
+        case np.ndarray() | np.generic():
+            return _plain(value.tolist())
+        case Mapping():
+            return {str(key): _plain(item) for key, item in value.items()}
+        case list() | tuple():
+            return [_plain(item) for item in value]
+        case float():
+            return value if math.isfinite(value) else None  # JSON has no NaN
+        case None | int() | str():
+            return value
+    return str(value)
+
+
+def report_fields(report: Report) -> dict[str, Any]:
+    fields = {"rows": report.count, "metrics": report, "baseline": report.baseline}
+    if report.classes is not None:
+        fields |= {"classes": report.classes, "confusion": report.confusion}
+    return fields
+
+
+def print_csv(header: Sequence[str], columns: Iterable[Iterable[Any]]) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(map(as_cell, header))
+    writer.writerows(zip(*(map(as_cell, column) for column in columns), strict=True))
+    sys.stdout.flush()
+
+
+def as_cell(value: object) -> str:
+    """An apostrophe keeps a spreadsheet from running text as a formula."""
+    text = str(value)
+    if isinstance(value, np.number) or _HARMLESS.fullmatch(text):
+        return text
+    return _FORMULA.sub(r"\1'", text)
+
+
+def claim(outputs: Sequence[Path], inputs: Iterable[Path], force: bool) -> None:
+    """Refuse, before any work is done, what could not or should not be written."""
+    taken = {path.resolve() for path in inputs}
+    for path in outputs:
+        if path.resolve() in taken:
+            raise FileExistsError(f"{path} is in use by this command. Choose another name.")
+        taken.add(path.resolve())
+        if path.is_file() and not force:
+            raise FileExistsError(f"{path} exists. Choose another name, or pass --force.")
+        if path.parent.exists():
+            archive.check_writable(path)
+
+
+def make_room(path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
