@@ -35,14 +35,16 @@ def run_nanonet(workload: Workload, job: str, report: Report) -> None:
     )
 
 
-def run_torch(workload: Workload, job: str, report: Report, fused: bool, last: bool) -> None:
+def run_torch(
+    workload: Workload, job: str, report: Report, fused: bool, last: bool, device: str = "cpu"
+) -> None:
     import torch
     from torch.nn import functional
     from torch_twin import twin
 
     model = workload.model()
-    net, (outputs,) = twin(model), model.layers[-1].output_shape
-    x, y = map(torch.from_numpy, workload.data(max(outputs, 2)))
+    net, (outputs,) = twin(model).to(device), model.layers[-1].output_shape
+    x, y = (torch.from_numpy(each).to(device) for each in workload.data(max(outputs, 2)))
     loss = functional.cross_entropy
     if outputs == 1:
         loss, y = functional.binary_cross_entropy_with_logits, y[:, None].to(x.dtype)
@@ -68,12 +70,13 @@ def run_torch(workload: Workload, job: str, report: Report, fused: bool, last: b
         momentum = 0.9 if workload.optimizer == "momentum" else 0
         optimizer = torch.optim.SGD(net.parameters(), 0.01, momentum, fused=fused)
     while True:
-        order, total = torch.randperm(len(x)), 0.0
+        order, total = torch.randperm(len(x), device=device), 0.0
         batches = (each[order].split(workload.batch) for each in (x, y))
         for inputs, targets in zip(*batches, strict=True):
             optimizer.zero_grad()
             batch_cost = loss(net(inputs), targets)
             batch_cost.backward()
             optimizer.step()
-            total += batch_cost.item()  # fit keeps the epoch's loss too
+            total += batch_cost.item() if device == "cpu" else batch_cost.detach()
+        float(total)  # fit keeps the epoch's loss too; on a GPU, this waits for the last step
         report(cost)

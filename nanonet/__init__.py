@@ -5,8 +5,9 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from . import architectures, augment, datasets, initializers, metrics, plots, schedules, testing
-from .backend import array_module
+from .backend import array_module, mpi
 from .cross_validation import cross_validate
+from .data.readers import read_images, read_table
 from .data.splits import folds, split
 from .explain import explain, worksheet
 from .gradcheck import check_gradients
@@ -98,7 +99,10 @@ __all__ = [
     "initializers",
     "load",
     "metrics",
+    "mpi",
     "plots",
+    "read_images",
+    "read_table",
     "schedules",
     "split",
     "testing",
