@@ -77,7 +77,11 @@ class TestEveryTransform:
         images = noise((4, 6, 7, 3), dtype)
         result = transform(cupy.asarray(images), seed=0).get()
         assert result.dtype == dtype
-        np.testing.assert_allclose(result, transform(images, seed=0), atol=1e-3)
+        error = np.abs(result.astype(float) - transform(images, seed=0))
+        if dtype == np.uint8:  # on a card, a value at x.5 may round the other way
+            assert error.max() <= 1 and error.mean() < 0.01
+        else:
+            assert error.max() < 1e-3
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,9 @@ def test_a_row_is_the_same_for_any_worker_on_any_device(draw, dtype, cupy):
     whole = draw(nn.Run(seed=4), like)
     assert (whole.dtype, whole.shape) == (dtype, like.shape)
     assert_array_equal(draw(nn.Run(seed=4, first_row=2), like[2:6]), whole[2:6])
-    assert_array_equal(draw(nn.Run(seed=4, xp=cupy), cupy.asarray(like)).get(), whole)
+    on_device = draw(nn.Run(seed=4, xp=cupy), cupy.asarray(like)).get()
+    rounding = 1e-5 if draw is nn.Run.normal else 0  # a card has its own log and cos
+    np.testing.assert_allclose(on_device, whole, rtol=0, atol=rounding)
 
 
 def test_each_purpose_and_epoch_has_its_own_generator():
