@@ -38,6 +38,7 @@ FUNCTIONS = {
     "ascontiguousarray": (1, "dtype"),
     "broadcast_to": (1, ""),
     "flip": (1, "axis"),
+    "gradient": (1, "axis"),
     "moveaxis": (1, ""),
     "pad": (1, "mode constant_values"),
     "repeat": (1, "axis"),

@@ -1,8 +1,8 @@
 """A recorded formula as one CUDA kernel, through `cupy.fuse`.
 
 CuPy is not shown the formula itself. It would freeze the numbers in it, of which the learning rate
-changes with every step, and it may work out 1 − β in half precision. Instead it is shown the
-recorded ufunc calls, with every number as an argument in the arrays' own type.
+changes with every step, and it may work out 1 − β in another precision, even float16. Instead it
+is shown the recorded ufunc calls, with every number as an argument in the arrays' own type.
 """
 
 import functools
