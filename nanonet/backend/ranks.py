@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 @functools.cache
 def mpi() -> "Ranks":
-    """All the processes that `mpiexec` started, for `fit(group=...)`. Each must call this."""
+    """The processes that `mpiexec` started, for `fit(group=...)`. Each must call this, early."""
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:  # the second if mpi4py finds no MPI library
@@ -70,6 +70,8 @@ class Ranks(Group):
             yield
         except shared:
             raise
+        except KeyboardInterrupt:
+            self._abort(f"Rank {self.rank} was interrupted.")
         except BaseException:
             self._abort(f"Rank {self.rank} failed:\n{traceback.format_exc()}")
 
@@ -91,8 +93,10 @@ class Ranks(Group):
             self._world.allgather(True)
 
     def _abort(self, message: str) -> NoReturn:
-        sys.stdout.flush()
-        print(message, file=sys.stderr, flush=True)
-        time.sleep(0.2)  # mpiexec drops whatever output it has not yet passed on
-        self._world.Abort(1)
+        try:
+            print(message, file=sys.stderr, flush=True)
+            sys.stdout.flush()
+            time.sleep(0.2)  # mpiexec drops whatever output it has not yet passed on
+        finally:
+            self._world.Abort(1)
         raise SystemExit(1)

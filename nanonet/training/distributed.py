@@ -1,6 +1,7 @@
 """One `fit` on several MPI ranks. Each has all the data, and takes its share of every batch."""
 
 import dataclasses
+import warnings
 from numbers import Number
 from typing import Any
 
@@ -68,7 +69,8 @@ class SharedTraining(Training):
         if state.network.device == "gpu":
             state.move("gpu")  # onto this rank's card, if the model was made before mpi()
         settings = [(type(each).__name__, _plain(vars(each))) for each in self._adjustable()]
-        super().__init__(state, self.plan, *arguments)
+        with warnings.catch_warnings(action="ignore" if ranks.rank else None):
+            super().__init__(state, self.plan, *arguments)
         self._refuse_whole_batches()
         self._refuse_differences(settings)
         lr = plan.optimizer.lr  # which a checkpoint may have set
