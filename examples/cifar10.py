@@ -24,13 +24,18 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--alpha", type=float, default=48, help="added channels (default: 48)")
     parser.add_argument("--epochs", type=int, default=7, help="default: 7")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu")
+    parser.add_argument("--mpi", action="store_true", help="share each batch among mpiexec's ranks")
     parser.add_argument("--output", type=Path, default=Path("output"), help="default: output")
     options = parser.parse_args(argv)
 
+    group = nn.mpi() if options.mpi else None
     (x, y), (x_test, y_test) = nn.datasets.cifar10(options.root)
     names = np.array(nn.datasets.CIFAR10_CLASSES)
     layers = [nn.Standardize(), *nn.architectures.pyramidnet(options.depth, options.alpha)]
-    model = nn.Model(layers, nn.CrossEntropy(), classes=names, seed=options.seed)
+    model = nn.Model(
+        layers, nn.CrossEntropy(), classes=names, seed=options.seed, device=options.device
+    )
     rate = nn.schedules.OneCycle(0.2, epochs=options.epochs)
 
     options.output.mkdir(parents=True, exist_ok=True)
@@ -46,7 +51,10 @@ def main(argv: list[str] | None = None) -> None:
         augment=[nn.augment.RandomCrop(padding=4), nn.augment.RandomFlip()],
         checkpoint=checkpoint,
         callbacks=[report_epoch],
+        group=group,
     )
+    if group and group.rank > 0:
+        return
     print(f"Trained for {(time.perf_counter() - started) / 60:.1f} minutes.\n")
     print(model.evaluate(x_test, names[y_test]))
     history.plot(curves)
@@ -56,7 +64,7 @@ def main(argv: list[str] | None = None) -> None:
 if __name__ == "__main__":
     try:
         main()
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RuntimeError, MemoryError) as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
         sys.exit("Stopped. The same command carries on after the last finished epoch.")

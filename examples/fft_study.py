@@ -237,7 +237,9 @@ def parse(arguments):
     )
     add("--seeds", type=int, help="how many; by default 3, or 2 for smoke")
     add("--arms", nargs="+", choices=ARMS, default=ARMS, metavar="ARM", help="; ".join(ARMS))
-    add("--jobs", type=int, default=1, help="runs at once, each a process with one thread")
+    spread = parser.add_mutually_exclusive_group().add_argument
+    spread("--mpi", action="store_true", help="under mpiexec: rank 0 hands runs to the others")
+    spread("--jobs", type=int, default=1, help="runs at once, each a process with one thread")
     add("--device", choices=("cpu", "gpu"), default="cpu")
     add("--output", type=Path, default="output", help="folder for results (default: output)")
     options = parser.parse_args(arguments)
@@ -260,10 +262,16 @@ def main(arguments=None):
         device=options.device,
     )
     try:
-        load(options.preset)  # any download happens once, before the processes start
-        if options.jobs == 1:
+        if options.mpi:
+            with nn.mpi().executor() as pool:
+                if pool is None:  # a worker, whose runs are done
+                    return
+                load(options.preset)
+                results = start(pool, workers=1)
+        elif options.jobs == 1:
             results = start()
         else:
+            load(options.preset)  # any download happens once, before the processes start
             context = multiprocessing.get_context("spawn")
             with ProcessPoolExecutor(options.jobs, context, one_thread) as pool:
                 try:
@@ -275,7 +283,7 @@ def main(arguments=None):
         report(results, options.preset, folder)
     except KeyboardInterrupt:
         sys.exit("Stopped. The same command carries on.")
-    except (OSError, ValueError, RuntimeError, nn.Diverged) as error:
+    except (OSError, ValueError, RuntimeError, MemoryError, nn.Diverged) as error:
         sys.exit(f"fft_study.py: {error}")
 
 

@@ -30,6 +30,7 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--root", help="a folder that has the data (default: download it)")
     parser.add_argument("--epochs", type=int, help="default: 15, or 30 for nielsen")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu")
     parser.add_argument("--output", type=Path, default=Path("output"), help="default: output")
     options = parser.parse_args(argv)
 
@@ -38,7 +39,9 @@ def main(argv: list[str] | None = None) -> None:
     layers, loss, training = NETWORKS[options.network]()
     if options.epochs is not None:
         training["epochs"] = options.epochs
-    model = nn.Model(layers, loss, input_shape=x.shape[1:], seed=options.seed)
+    model = nn.Model(
+        layers, loss, input_shape=x.shape[1:], seed=options.seed, device=options.device
+    )
     print(model.summary(), end="\n\n")
 
     options.output.mkdir(parents=True, exist_ok=True)
@@ -57,5 +60,5 @@ def main(argv: list[str] | None = None) -> None:
 if __name__ == "__main__":
     try:
         main()
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RuntimeError, MemoryError) as error:
         sys.exit(f"error: {error}")

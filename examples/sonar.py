@@ -31,13 +31,13 @@ def small_network(hidden, outputs, units, limit):
 # The classroom recipe: raw energies, the quadratic cost, one sample a step.
 
 
-def classroom_model(hidden, units, seed):
+def classroom_model(hidden, units, seed, device="cpu"):
     layers = small_network(hidden, 1, units, limit=0.5)
-    return nn.Model(layers, nn.Quadratic(), classes=CLASSES, seed=seed)
+    return nn.Model(layers, nn.Quadratic(), classes=CLASSES, seed=seed, device=device)
 
 
 def train_classroom(train, validation, seed, options):
-    model = classroom_model(options.hidden[0], options.units, seed)
+    model = classroom_model(options.hidden[0], options.units, seed, options.device)
     model.fit(
         *train,
         validation=validation,  # the weights with the lowest cost on these rows are kept
@@ -69,7 +69,8 @@ def classroom(x, y, options):
     scores = {"classroom": [], "tuned": []}
     for seed in options.seeds:
         train, validation, test = nn.split(x, y, FRACTIONS, seed=seed)
-        models = train_classroom(train, validation, seed, options), train_tuned(*train, seed)
+        tuned = train_tuned(*train, seed, options.device)
+        models = train_classroom(train, validation, seed, options), tuned
         for name, model in zip(scores, models, strict=True):
             scores[name].append(100 * model.evaluate(*test)["accuracy"])
     for name, values in scores.items():
@@ -98,7 +99,8 @@ def sweep(x, y, options):
 def trace(x, y, hidden, marks, seed, options):
     """The test accuracy and output error after each of `marks` epochs."""
     train, _, test = nn.split(x, y, FRACTIONS, seed=seed)
-    model, optimizer = classroom_model(hidden, options.units, seed), nn.SGD(options.rate)
+    model = classroom_model(hidden, options.units, seed, options.device)
+    optimizer = nn.SGD(options.rate)
     for more in np.diff(marks, prepend=0):  # each fit carries on from the last
         model.fit(*train, optimizer=optimizer, epochs=more, batch_size=1, progress=False)
         error = nn.metrics.mae(targets(test.y, options.units), model(test.x))
@@ -113,7 +115,7 @@ class SquareRoot(nn.Layer):
     """From energies to amplitudes, so that a few loud echoes do not set a band's scale."""
 
     def forward(self, a, run):
-        root = np.sqrt(a + 1e-6)  # the slope would be infinite at 0
+        root = run.xp.sqrt(a + 1e-6)  # the slope would be infinite at 0
         return root, nn.Saved(root=root)
 
     def backward(self, saved, delta, run):
@@ -127,19 +129,20 @@ class RandomShift(nn.Layer):
         if not run.training:
             return a, nn.Saved(shift=0)
         shift = run.normal(a[:, :1])
-        return a + shift * np.gradient(a, axis=1), nn.Saved(shift=shift)
+        return a + shift * run.xp.gradient(a, axis=1), nn.Saved(shift=shift)
 
     def backward(self, saved, delta, run):
-        slope = np.gradient(np.eye(delta.shape[1], dtype=delta.dtype), axis=0)  # a' = slope a
+        identity = run.xp.eye(delta.shape[1], dtype=delta.dtype)
+        slope = run.xp.gradient(identity, axis=0)  # a' = slope a
         return delta + saved.shift * delta @ slope, {}
 
 
-def train_tuned(x, y, seed):
+def train_tuned(x, y, seed, device="cpu"):
     """With so few rows, what helps most is to show the network a varied copy each time."""
     inputs = [SquareRoot(), RandomShift(), nn.Standardize(), nn.GaussianNoise(0.35)]
     network = [nn.Dense(128), nn.ReLU(), nn.Dense(64), nn.ReLU(), nn.Dense(1), nn.Sigmoid()]
     loss = nn.BinaryCrossEntropy(label_smoothing=0.1)
-    model = nn.Model(inputs + network, loss, classes=CLASSES, seed=seed)
+    model = nn.Model(inputs + network, loss, classes=CLASSES, seed=seed, device=device)
     optimizer = nn.Adam(nn.schedules.Cosine(0.01, epochs=200))
     model.fit(x, y, optimizer=optimizer, epochs=200, batch_size=64, progress=False)
     return model
@@ -162,7 +165,7 @@ class Margin(nn.Loss):
 
 def train_1988(x, y, seed, hidden, options):
     layers = small_network(hidden, 2, options.units, limit=0.3)
-    model = nn.Model(layers, Margin(), classes=CLASSES, seed=seed)
+    model = nn.Model(layers, Margin(), classes=CLASSES, seed=seed, device=options.device)
     optimizer = nn.SGD(options.rate)
     model.fit(x, y, optimizer=optimizer, epochs=options.epochs, batch_size=1, progress=False)
     return model
@@ -210,6 +213,7 @@ def parse(arguments):
     add("--seed", type=int, default=0, help="of the first split, its weights and its shuffling")
     add("--repeats", type=int, help="how many seeds to average over")
     add("--data", type=Path, help="a file with 60 energies and M or R on each line")
+    add("--device", choices=("cpu", "gpu"), default="cpu")
     add("--output", type=Path, default="output", help="folder for pictures (default: output)")
     parser.set_defaults(run=classroom)
     parser.set_defaults(**DEFAULTS[parser.parse_args(arguments).run])
@@ -233,7 +237,7 @@ def main(arguments=None):
         if options.run is not table:
             options.output.mkdir(parents=True, exist_ok=True)
         options.run(x, y, options)
-    except (OSError, ValueError, nn.Diverged) as error:
+    except (OSError, ValueError, RuntimeError, MemoryError, nn.Diverged) as error:
         fail(error)
 
 
