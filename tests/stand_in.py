@@ -314,12 +314,12 @@ cupy = _module()
 @contextlib.contextmanager
 def installed():
     """Be `cupy` for the length of the block."""
+    waits.clear()
     if real:
         yield importlib.import_module("cupy")
         return
     before = sys.modules.get("cupy")
     sys.modules["cupy"] = cupy
-    waits.clear()
     try:
         yield cupy
     finally:
