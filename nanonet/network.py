@@ -116,17 +116,11 @@ class Network:
         return vector, views
 
     def set_frozen(self, names: frozenset[str]) -> None:
-        """Hold these parameters and statistics still. `trainable` is the rest of θ, as slices."""
+        """Hold these parameters and statistics still."""
         self.frozen = names
         for layer in self.layers:
             own = layer.parameter_names or layer.statistic_names
             layer.frozen = bool(own) and all(f"{layer.path}.{name}" in names for name in own)
-        self.trainable: list[slice] = []
-        for name, span in self.parameters.spans.items():
-            if name not in names:
-                adjoins = self.trainable and self.trainable[-1].stop == span.start
-                start = self.trainable.pop().start if adjoins else span.start
-                self.trainable.append(slice(start, span.stop))
 
     def names_under(self, paths: Iterable[str | int] | str | int) -> frozenset[str]:
         """The arrays that these names select: "0.w" is one, and "0" is all of layer 0's."""

@@ -35,9 +35,11 @@ class Memory:
     steps: int = 0
     epochs: int = 0
     vectors: dict[str, Array] = field(default_factory=dict)
+    missed: dict[str, int] = field(default_factory=dict)  # steps that a parameter sat out, frozen
 
     def copy(self) -> Memory:
-        return Memory(self.steps, self.epochs, {k: v.copy() for k, v in self.vectors.items()})
+        vectors = {name: vector.copy() for name, vector in self.vectors.items()}
+        return Memory(self.steps, self.epochs, vectors, dict(self.missed))
 
 
 @dataclass(eq=False)

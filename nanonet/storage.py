@@ -53,7 +53,12 @@ def contents(state: State, weights: Weights) -> tuple[dict[str, Any], dict[str, 
         memory = state.memory(state.optimizer)
         with contextlib.suppress(CannotDescribe):  # the weights matter more than this does
             rule = describe(state.optimizer)
-            header["optimizer"] = {"rule": rule, "steps": memory.steps, "epochs": memory.epochs}
+            header["optimizer"] = {
+                "rule": rule,
+                "steps": memory.steps,
+                "epochs": memory.epochs,
+                "missed": memory.missed,
+            }
             arrays |= {f"optimizer/{name}": memory.vectors[name] for name in state.optimizer.state}
     return header, arrays
 
@@ -118,7 +123,10 @@ def read_memory(
     vectors = {
         name: _read_array(network, arrays, f"optimizer/{name}", network.theta) for name in names
     }
-    return Memory(header["optimizer"]["steps"], header["optimizer"]["epochs"], vectors)
+    steps, epochs, missed = (header["optimizer"][name] for name in ("steps", "epochs", "missed"))
+    if not all(name in network.parameters and 0 <= missed[name] <= steps for name in missed):
+        raise ValueError("its counts of missed steps cannot be right")
+    return Memory(steps, epochs, vectors, {name: int(count) for name, count in missed.items()})
 
 
 def read_history(header: Mapping[str, Any]) -> History:

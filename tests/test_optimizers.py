@@ -205,3 +205,20 @@ def test_freezing_holds_decay_and_momentum(optimizer):
 def test_a_bad_option_is_refused_by_name(kind, options, named):
     with pytest.raises(ValueError, match=named):
         kind(**options)
+
+
+@pytest.mark.parametrize("inputs", [1, 40_000])
+def test_adam_starts_a_parameter_that_was_frozen_as_it_would_a_new_one(inputs, tmp_path):
+    """Under a constant gradient every step is the rate."""
+    model = nn.Model([nn.Dense(1)], nn.Huber(), input_shape=inputs, dtype="float64")
+    x, y, adam = np.ones((1, inputs)), [-1e9], nn.Adam(0.1)
+    model.freeze("0.b")
+    for _ in range(20):
+        model.step(x, y, adam)
+    model.save(tmp_path / "model.npz")
+    model = nn.load(tmp_path / "model.npz")
+    model.unfreeze()
+    for _ in range(3):
+        before = model.theta.copy()
+        model.fit(x, y, epochs=1)
+        np.testing.assert_allclose(before - model.theta, 0.1, rtol=1e-6)

@@ -50,6 +50,7 @@ class Record:
     def _descend(self, stepper: Stepper) -> None:
         network, memory = self.network, self.state.memory(self.optimizer)
         weights, self.t = network.snapshot(), memory.steps + 1
+        self.missed = dict(memory.missed)
 
         def vectors() -> dict[str, dict[str, Array]]:
             named = {"theta": network.theta, **memory.vectors}

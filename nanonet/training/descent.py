@@ -14,54 +14,69 @@ class Descent:
     def __init__(
         self, network: Network, gradient: Array, optimizer: Optimizer, memory: Memory, team: Team
     ) -> None:
-        self.network, self.gradient, self.team = network, gradient, team
-        self.optimizer, self.memory = optimizer, memory
+        self.gradient, self.team, self.optimizer, self.memory = gradient, team, optimizer, memory
         self._vectors = (network.theta, *(memory.vectors[name] for name in optimizer.state))
-        worthwhile = is_large(gradient) or network.device == "gpu"
-        self._in_pieces = is_elementwise(optimizer.update) and worthwhile
+        spans = network.parameters.spans
+        self._frozen = {name: span for name, span in spans.items() if name in network.frozen}
+        self._runs = _trainable_runs(network, memory)
+        awkward = is_large(gradient) or network.device == "gpu" or self._frozen or memory.missed
+        self._in_pieces = is_elementwise(optimizer.update) and bool(awkward)
 
     def __call__(self, epochs: float | None) -> float:
         """Returns the learning rate used."""
-        network, memory = self.network, self.memory
+        memory = self.memory
         lr, t = self.optimizer.rate(memory.steps, epochs), memory.steps + 1
         if self._in_pieces:
             self.team.run(functools.partial(self._update_share, lr, t), self.team.size)
-        elif network.frozen:
+        elif self._frozen:
             self._update_trainable(lr, t)
+        elif len(self._vectors) == 1:  # plain SGD, on a network so small that each call counts
+            (theta,) = self._vectors
+            new = self.optimizer.update(theta, self.gradient, lr, t)
+            (theta[...],) = new if type(new) is tuple else (new,)
         else:
             new = self._rule(lr, t, self.gradient, *self._vectors)
-            for i, vector in enumerate(self._vectors):
-                vector[...] = new[i]
+            for vector, values in zip(self._vectors, new, strict=True):
+                vector[...] = values
+        for name in self._frozen:
+            memory.missed[name] = memory.missed.get(name, 0) + 1
         memory.steps = t
         return lr
 
-    def _rule(
-        self, lr: float, t: int, gradient: Array, theta: Array, *state: Array
-    ) -> tuple[Array, ...]:
-        new = self.optimizer.update(theta, gradient, lr, t, *state)
+    def _rule(self, lr: float, t: int, gradient: Array, *old: Array) -> tuple[Array, ...]:
+        new = self.optimizer.update(old[0], gradient, lr, t, *old[1:])
         new = new if type(new) is tuple else (new,)
-        if len(new) != len(self._vectors):
+        if len(new) != len(old):
             wanted = ", ".join(["theta", *self.optimizer.state])
             raise TypeError(f"{type(self.optimizer).__name__}.update must return {wanted}.")
-        if state:  # a result that is one of the arguments would be overwritten before it is read
-            new = tuple(
-                1 * each if any(each is old for old in (theta, *state)) else each for each in new
-            )
-        return new
+        # A result that is one of the arguments would be overwritten before it is read.
+        given = set(map(id, old))
+        return tuple([1 * each if id(each) in given else each for each in new])
 
     def _update_share(self, lr: float, t: int, group: Group) -> None:
-        rule = functools.partial(self._rule, lr, t)
-        for span in self.network.trainable:
+        for span, missed in self._runs:
             part = group.share(span.stop - span.start)
             mine = slice(span.start + part.start, span.start + part.stop)
+            # Adam's correction must count only the steps that went into these entries' means.
+            rule = functools.partial(self._rule, lr, t - missed)
             write_back(rule, self.gradient[mine], [vector[mine] for vector in self._vectors])
 
     def _update_trainable(self, lr: float, t: int) -> None:
         """The rule sees all of θ, as it may take a norm, but no gradient for what is frozen."""
-        network = self.network
-        for name in network.frozen & network.parameters.keys():
-            self.gradient[network.parameters.spans[name]] = 0
+        for span in self._frozen.values():
+            self.gradient[span] = 0
         new = self._rule(lr, t, self.gradient, *self._vectors)
         for vector, values in zip(self._vectors, new, strict=True):
-            for span in network.trainable:
+            for span, _ in self._runs:
                 vector[span] = values[span]
+
+
+def _trainable_runs(network: Network, memory: Memory) -> list[tuple[slice, int]]:
+    """The stretches of θ that are not frozen, each with the steps that it has missed."""
+    runs: list[tuple[slice, int]] = []
+    for name, span in network.parameters.spans.items():
+        if name not in network.frozen:
+            missed = memory.missed.get(name, 0)
+            joins = runs and runs[-1][0].stop == span.start and runs[-1][1] == missed
+            runs.append((slice(runs.pop()[0].start if joins else span.start, span.stop), missed))
+    return runs

@@ -39,10 +39,22 @@ class Stepper:
         self._views = [network.parameters.over(vector).arrays for vector in self._vectors]
         # On a small network, choosing how to multiply takes longer than the product.
         small = network.xp is np and network.theta.size < SMALL_NETWORK
-        self._dot = np.ndarray.dot if small else kernels.dot
+        dot = np.ndarray.dot if small else kernels.dot
+        self._runs = [
+            Run(
+                True,
+                network.xp,
+                state.seed,
+                needs_input_gradient=False,
+                keeps_records=False,
+                dot=dot,
+            )
+            for _ in range(team.size)
+        ]
         dense = [] if small else [layer for layer in network.layers if type(layer) is Dense]
-        self._places: list[dict[Layer, Array]]
-        self._places = [{each: views[f"{each.path}.w"] for each in dense} for views in self._views]
+        self._places: list[dict[Layer, Array]] = [
+            {each: views[f"{each.path}.w"] for each in dense} for views in self._views if dense
+        ]
         self.gradient = self._vectors[0]
         self._block = parallel.block_rows(network) if parallel.batching(network) == "rows" else None
         self._undivided = (self._block or sys.maxsize) if team.size == 1 else 0
@@ -69,12 +81,11 @@ class Stepper:
     def _pass(
         self, x: Array, y: Array, weights: Array, group: Group, first: int, total: int, add: bool
     ) -> Array:
-        state = self.state
-        run = Run(True, self.network.xp, state.seed, state.steps, group, first, total)
-        run.needs_input_gradient = run.keeps_records = False
-        run.dot = self._dot
-        if not add:
-            run.places.update(self._places[group.rank])
+        run = self._runs[group.rank]  # used again, because making one shows on a tiny network
+        run.step, run.draws, run.statistics = self.state.steps, 0, []
+        run.group, run.first_row, run.batch_size = group, first, total
+        if self._places:
+            run.places = {} if add else dict(self._places[group.rank])
         output, gradients = self.network.backpropagate(x, y, weights, run)
         if not self._checked:
             self._check(gradients)
@@ -83,8 +94,6 @@ class Stepper:
                 view += gradients[name]
             else:
                 view[...] = gradients[name]
-        if group.rank == 0:
-            self._statistics = run.statistics
         return output
 
     def _check(self, gradients: Gradients) -> None:
@@ -120,7 +129,7 @@ class Stepper:
     def descend(self, epochs: float | None) -> float:
         """Update θ and the running statistics. Returns the learning rate used."""
         lr = self._descent(epochs)
-        for layer, statistics in self._statistics:
+        for layer, statistics in self._runs[0].statistics:
             if not layer.frozen:
                 for name, value in statistics.items():
                     getattr(layer, name)[...] = value

@@ -41,7 +41,10 @@ def update(record: Record, path: str, w: Quantity, gradient: Quantity) -> Step:
         why = "Dividing by the gradient's recent size gives every value a step of about η."
     elif isinstance(optimizer, Adam) and inherits(optimizer, Adam, "update"):
         constants = {"B1": ("β₁", optimizer.beta1), "B2": ("β₂", optimizer.beta2)}
-        constants |= {"eps": ("ε", optimizer.eps), "t": ("t", record.t)}
+        constants |= {
+            "eps": ("ε", optimizer.eps),
+            "t": ("t", record.t - record.missed.get(path, 0)),
+        }
         start, g = ("(1 - eta * lam) * w", "g") if decay and optimizer.decoupled else ("w", g)
         sources = [
             f"M = B1 * m + (1 - B1) * {g}",
