@@ -1,7 +1,7 @@
 """What 90% accuracy can hide: find the one image in ten that shows a given class.
 
 Two networks for 60x60 grey images are each trained under SGD and Adam, with the classes left as
-they are, levelled by replication, and levelled by weights.
+they are, levelled by replication, and levelled by weights. The images are CIFAR-10's, or your own.
 """
 
 import argparse
@@ -21,11 +21,33 @@ BALANCES = {"none": None, "replicate": "replicate", "weights": "weights"}
 THRESHOLDS = (0.5, 0.9)
 MAX_FPR = 0.1  # a detector that raises more false alarms than this is of little use
 SIDE = 60
+FEWEST = 10  # of each kind, so that validation and test both get some
 
 
 def one_class_against_the_rest(images: np.ndarray, labels: np.ndarray, name: str):
     grey = [Image.fromarray(image).convert("L").resize((SIDE, SIDE)) for image in images]
     return np.stack(grey), labels == nn.datasets.CIFAR10_CLASSES.index(name)
+
+
+def from_cifar10(options):
+    name = options.positive or "cat"
+    if name not in nn.datasets.CIFAR10_CLASSES:
+        raise ValueError(f"--positive must be one of {', '.join(nn.datasets.CIFAR10_CLASSES)}.")
+    (x, y), test = nn.datasets.cifar10(options.root)
+    train = one_class_against_the_rest(x[: options.images], y[: options.images], name)
+    return train, one_class_against_the_rest(*test, name)
+
+
+def from_folder(options):
+    x, y = nn.read_images(options.folder, size=SIDE, colour=False)
+    names, counts = np.unique(y, return_counts=True)
+    name = options.positive or str(names[counts.argmin()])
+    if name not in names:
+        raise ValueError(f"--positive must be one of {', '.join(names)}.")
+    if min((y == name).sum(), (y != name).sum()) < FEWEST:
+        raise ValueError(f"{FEWEST} or more images are needed in {name}, and as many elsewhere.")
+    print(f"Looking for {name}.")
+    return nn.split(x, y == name, (0.8, 0.2), seed=options.seed)
 
 
 def scores_on(test_x, train, network: str, optimizer: str, balance: str, options) -> np.ndarray:
@@ -75,17 +97,16 @@ def draw_curves(results: dict[tuple[str, str, str], np.ndarray], y: np.ndarray, 
 
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--positive", choices=nn.datasets.CIFAR10_CLASSES, default="cat")
+    parser.add_argument("--folder", help="your images, a folder a class; a fifth is held out")
+    parser.add_argument("--positive", help="the class to find (default: cat, or your rarest)")
     parser.add_argument("--root", help="a folder that has CIFAR-10 (default: download it)")
-    parser.add_argument("--images", type=int, default=10_000, help="to train on (default: 10000)")
+    parser.add_argument("--images", type=int, default=10_000, help="of CIFAR-10 (default: 10000)")
     parser.add_argument("--epochs", type=int, default=5, help="default: 5")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--output", type=Path, default=Path("output"), help="default: output")
     options = parser.parse_args(argv)
 
-    (x, y), test = nn.datasets.cifar10(options.root)
-    train = one_class_against_the_rest(x[: options.images], y[: options.images], options.positive)
-    test_x, test_y = one_class_against_the_rest(*test, options.positive)
+    train, (test_x, test_y) = from_folder(options) if options.folder else from_cifar10(options)
     options.output.mkdir(parents=True, exist_ok=True)
 
     print(f"{test_y.sum():,} of the {len(test_y):,} test images are positive.\n")

@@ -63,7 +63,7 @@ def augment(
         shown = files[:: max(1, len(files) // ON_A_SHEET)][:ON_A_SHEET]
         with images.opened(shown[0]) as first:
             common = sides or images.upright_size(first)
-        x = images.survey(shown, common, None, "white", []).read(shown)
+        x = images.survey(shown, common).read(shown)
         batch = x.reshape(*x.shape[:3], -1)
         plots.contact_sheet(batch, chain, output.make_room(sheet), copies or 5, seed)
     rng = np.random.default_rng(seed)
@@ -100,7 +100,7 @@ def _write_copies(
 ) -> None:
     from PIL import Image
 
-    x = images.survey([file], size, None, "white", []).read([file])
+    x = images.survey([file], size).read([file])
     batch = Batch.of(x.reshape(*x.shape[:3], -1))
     pipeline = Pipeline(chain, batch.images, batch.mean_colour)
     for path in paths:

@@ -76,8 +76,8 @@ def claim(outputs: Sequence[Path], inputs: Iterable[Path], force: bool) -> None:
         taken.add(path.resolve())
         if path.is_file() and not force:
             raise FileExistsError(f"{path} exists. Choose another name, or pass --force.")
-        if path.parent.exists():
-            archive.check_writable(path)
+        first_new = next(each for each in [path, *path.parents] if each.parent.exists())
+        archive.check_writable(first_new)
 
 
 def make_room(path: Path) -> Path:

@@ -99,8 +99,8 @@ def train(
         nn.split(read.x, read.y, (1 - test, test), seed=seed) if test else (read, None)
     )
     kind = "Regression" if classes is None else f"Classification into {len(classes)} classes"
-    if not task and np.asarray(read.y).dtype.kind == "i" and len(classes or ()) != 2:
-        kind += f" (or pass --task {'classification' if classes is None else 'regression'})"
+    if not task and classes and len(classes) > 2 and isinstance(classes[0], int):
+        kind += " (for amounts, pass --task regression)"
     tell(f"{kind}. Training on {len(training.x):,} rows.")
     model, curves = Recipe(classes, hidden, epochs, balance, augment, seed).fit(*training)
     if isinstance(read, images.Images):

@@ -41,7 +41,7 @@ def predict(*, model: Path, data: Path, keep: tuple[str, ...], as_json: bool, fl
     else:
         grid = preparation.grid(data, flags, also_as_text=keep)
         values = preparation.values(grid)
-        x, notes = preparation.encode(values).to_numpy(), grid.notes + preparation.unseen(values)
+        x, notes = preparation.encode(values).to_numpy(), grid.notes + preparation.remarks(values)
         places = [position(grid.names, name) for name in keep]
         columns = [(grid.names[i], grid.columns[i].fillna("").str.strip()) for i in places]
     tell(*notes)
@@ -180,9 +180,7 @@ def _plain_preparation(model: nn.Model, data: Path) -> TablePreparation | ImageP
     shape, columns = model.state.network.chain.input_shape, model.state.columns
     if len(shape) > 1:
         tell("This model was fitted on arrays, so it gets the pixels as the files hold them.")
-        return images.survey(
-            images.image_files(data, []), shape[:2], shape[2:] == (3,), "white", []
-        )
+        return images.survey(images.image_files(data, []), shape[:2], shape[2:] == (3,))
     names = columns or [f"column {i}" for i in range(shape[0])]
     is_text = model.classes and not labels.is_numeric(np.array(model.classes))
     layout = Layout([*names, "target"], bool(columns), "target", model.classes if is_text else None)

@@ -41,11 +41,11 @@ def test_other_spellings_give_the_same_rows(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (ROWS.replace("R", "X"), "line 1.*the label is 'X'"),
-        (ROWS.replace("1,", "nan,"), "line 1.*field 60 is 'nan'"),
-        (ROWS.replace("1,", ","), "line 1.*field 60 is ''"),
-        (ROWS[:-20], "line 2.*fields"),
-        ("", "no line of 60 numbers"),
+        (ROWS.replace("R", "X"), "line 1.*the label is neither"),
+        (ROWS.replace("1,", "nan,"), "line 1.*field 60 is no number"),
+        (ROWS.replace("1,", ","), "line 1.*field 60 is no number"),
+        (ROWS[:-20], "line 2 .* 61 cells.* but 56"),
+        ("", "no rows"),
     ],
     ids=["label", "nan", "gap", "cut short", "empty"],
 )

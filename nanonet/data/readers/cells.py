@@ -5,12 +5,15 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 MISSING = frozenset(["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>"])
 # Among numbers these are gaps too, in any letter case. Among words they may be categories.
 _NO_NUMBER = {each.lower() for each in MISSING} | {"none", "missing", "n.a.", "--", *"-–—."}
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
-_SIGNS = str.maketrans("−–’", "--'")
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
+_SIGNS = str.maketrans("−–’", "--'") | _FULL_WIDTH
 _CURRENCY = re.compile(r"^([+-]?)[$€£¥₹] ?| ?[$€£¥₹]$")
 _NUMBER = {
     mark: re.compile(
@@ -19,14 +22,17 @@ _NUMBER = {
     )
     for mark, other in (".,", ",.")
 }
+_PLAIN = re.compile(r"-?\d{1,20}(\.(\d{1,2}|\d{4,}))?")
 DATE = re.compile(r"\d{1,4}([-/.])(\d{1,2}|[A-Za-z]{3})\1\d{1,4}([ T]\d.*)?")
 
 
 def tidy(cell: object) -> str:
     """The cell as text, without stray spaces. 3.0 is "3", since a spreadsheet shows it so."""
-    if isinstance(cell, float) and cell.is_integer():
+    if isinstance(cell, float | np.floating) and cell.is_integer():
         return str(int(cell))
-    return " ".join(unicodedata.normalize("NFC", str(cell)).translate(_INVISIBLE).split())
+    if not (text := str(cell)).isascii():
+        text = unicodedata.normalize("NFC", text).translate(_INVISIBLE)
+    return " ".join(text.split())
 
 
 def is_gap(text: str) -> bool:
@@ -36,8 +42,12 @@ def is_gap(text: str) -> bool:
 
 def readings(text: str) -> dict[str, float]:
     """The number in tidy text, for each decimal mark with which it is one."""
-    text = _CURRENCY.sub(r"\1", text.translate(_SIGNS).strip("'"))
-    text = f"-{text[1:-1]}" if text.startswith("(") and text.endswith(")") else text
+    if _PLAIN.fullmatch(text):  # most are, and this is quick
+        return {".": float(text)} if "." in text else dict.fromkeys(".,", float(text))
+    text = text.translate(_SIGNS).strip("'")
+    if text.endswith("-") or (text.startswith("(") and text.endswith(")")):  # as in accounts
+        text = "-" + text.removeprefix("(")[:-1]
+    text = _CURRENCY.sub(r"\1", text)
     scale = 100 if text.endswith("%") else 1
     text = text.removesuffix("%").rstrip()
     found = {

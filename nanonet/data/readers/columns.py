@@ -17,7 +17,7 @@ from .grid import Grid
 MOST_CATEGORIES = 1000
 _ID = re.compile(r"(^|[\s_.-])(id|uuid|guid)$|^id[\s_.-]", re.IGNORECASE)
 _CAMEL_ID = re.compile(r"[a-z](Id|ID)$")
-_MAYBE_ID = re.compile(r"(id|index|key|code|number|no\.?|nr\.?|#)$", re.IGNORECASE)
+_MAYBE_ID = re.compile(r"(index|code|number|(\b|_)(key|no|nr)\.?|#)$", re.IGNORECASE)
 
 
 class Cells:
@@ -32,7 +32,7 @@ class Cells:
     def _factors(self) -> tuple[Array, Array]:
         """Each row's place among the different cells, or -1 for a gap; and those cells."""
         codes, distinct = self.series.factorize()
-        return codes, np.asarray(distinct, object)
+        return codes, np.asarray(distinct)
 
     @functools.cached_property
     def _texts(self) -> list[str]:
@@ -161,15 +161,17 @@ class Cells:
         return bool(_ID.search(self.name) or _CAMEL_ID.search(self.name))
 
     def numbers_are_ids(self, values: Array) -> bool:
-        if len(values) < 5 or not (values[:100] % 1 == 0).all() or (values % 1 != 0).any():
+        if len(values) < 5 or not all(
+            (part == np.floor(part)).all() for part in (values[:99], values)
+        ):
             return False
         unnamed_first = self.position == 0 and self.name == "column 0"
-        long_numbers = unnamed_first and np.median(values) >= 100_000
+        long_numbers = unnamed_first and np.median(values[:1000]) >= 100_000
         named = bool(_MAYBE_ID.search(self.name)) or (unnamed_first and self.grid.has_header)
         counts_rows = np.ptp(values) + 1 == len(values) and (self.position == 0 or len(values) > 50)
         if not (long_numbers or named or counts_rows):
             return False
-        share = len(self._factors[1]) / len(values)
+        share = 1 if (np.diff(values) > 0).all() else len(self._factors[1]) / len(values)
         return bool(share == 1 or ((long_numbers or named) and share >= 0.9 and len(values) > 20))
 
     def useless_text(self) -> str | None:

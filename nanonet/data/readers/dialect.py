@@ -5,13 +5,13 @@ import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from . import cells
 from .options import Options
 
 SEPARATORS = "\t;|, "  # of two that fit equally well, the one that is rarer in text comes first
-SAMPLE_ROWS, SAMPLE_CELLS = 1000, 10_000
+SAMPLE_ROWS, SAMPLE_CELLS = 1000, 5000
 FEWEST_SAMPLE_ROWS = 40
 
 
@@ -35,16 +35,21 @@ class Expected:
 
     names: Sequence[str] = ()
     widths: Sequence[int] = ()
+    decimal_comma: bool = False
 
     def is_header(self, row: Row) -> bool:
         found = sum(place is not None for place in cells.find(row.cells, self.names))
         return 2 * found > len(self.names)
 
 
-def rows_of(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator[Row]:
+def records(lines: Iterable[str], separator: str) -> Any:
     if separator == " ":
         lines = (line.replace("\t", " ").rstrip() + "\n" for line in lines)
-    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), first_line
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def rows_of(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator[Row]:
+    reader, line = records(lines, separator), first_line
     try:
         for record in reader:
             yield Row(line, record)
@@ -83,6 +88,11 @@ class Sample:
     def count_numbers(self, row: Row) -> int:
         return sum(cell in self.numbers for cell in row.cells)
 
+    def marks(self, rows: Sequence[Row], columns: set[int]) -> set[str]:
+        """The decimal marks that these columns are seen to use."""
+        texts = {cell for row in rows for i, cell in enumerate(row.cells) if i in columns}
+        return cells.marks_shown(self.numbers.get(text, {}) for text in texts)
+
     def number_columns(self, rows: Sequence[Row]) -> set[int]:
         """The columns in which most of what these rows hold is numbers."""
         balance = Counter[int]()
@@ -90,14 +100,6 @@ class Sample:
             for i, cell in enumerate(row.cells):
                 balance[i] += 1 if cell in self.numbers else -(not cells.is_gap(cell))
         return {i for i, lead in balance.items() if lead > 0}
-
-
-def best_sample(samples: Sequence[Sample], expected: Expected) -> Sample:
-    if len(expected.names) == 1 and 1 in expected.widths:  # one column, whatever signs it holds
-        alone = samples[0]
-        if not alone.merit and all(expected.is_header(each.rows[0]) for each in samples[-2:]):
-            return alone
-    return max(samples, key=lambda sample: sample.merit)
 
 
 def find_start(
@@ -134,7 +136,7 @@ def find_start(
         return _misfit_header(sample, above, rows[start:], options), rows[start:]
     if options.header:
         return rows[first], rows[first + 1 :]
-    if options.header is None and looks_named is None and not expected.widths:
+    if options.header is None and looks_named is None and not expected.widths and sample.width > 1:
         raise ValueError(
             f"line {rows[first].line} could be a header or a row of data. Say which, with "
             f"{options.spell('header', True)} or {options.spell('header', False)}."

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
+import codecs
+import functools
 import io
 import itertools
 import os
+import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -23,6 +25,8 @@ from .dialect import Expected, Row
 from .options import Options
 
 AsText = Callable[[list[str], bool], Collection[int]]
+HEAD = 2**18  # bytes, in which the separator must show
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
 @dataclass
@@ -92,30 +96,32 @@ class _File:
         if path.suffix.lower() in (".xlsx", ".xlsm"):
             self.data, self.separators = self._sheet_as_csv().encode(), ","
         else:
-            self.data = self._text().removeprefix("\ufeff").encode()
-        if b"\0" in self.data:
-            raise ValueError(
-                f"this is not {options.encoding} text. If it is text, name its encoding, "
-                f"such as {options.spell('encoding', 'utf-16-le')}."
-            )
+            self.data = path.read_bytes()
+            if options.encoding != "utf-8":  # which is decoded as it is read
+                self.data = self._text().encode()
+        self.data = self.data.removeprefix(codecs.BOM_UTF8)
+        if (nul := self.data.find(b"\0")) >= 0:  # pandas would end a cell there
+            raise self._not_text(self.data, nul)
         if skip := set(options.skip):
             lines = enumerate(self.data.splitlines(), start=1)
             self.data = b"\n".join(b"" if number in skip else line for number, line in lines)
         self.offset, self.first_line = 0, 1  # of the data, once the header is found
 
     def _text(self) -> str:
-        encoding = self.options.encoding
         try:
-            return self.path.read_bytes().decode(encoding)
+            return self.data.decode(self.options.encoding)
         except LookupError:
-            raise ValueError(f"there is no encoding named {encoding!r}.") from None
+            raise ValueError(f"there is no encoding named {self.options.encoding!r}.") from None
         except UnicodeDecodeError as error:
-            line = error.object.count(b"\n", 0, error.start) + 1
-            raise ValueError(
-                f"line {line} is not {encoding} text. Save the table as CSV in UTF-8 or as .xlsx, "
-                f"or name its encoding, such as {self.options.spell('encoding', 'cp1252')} "
-                f"or {self.options.spell('encoding', 'utf-16')}."
-            ) from None
+            raise self._not_text(error.object, error.start) from None
+
+    def _not_text(self, data: bytes, place: int) -> ValueError:
+        line, spell = data.count(b"\n", 0, place) + 1, self.options.spell
+        return ValueError(
+            f"line {line} is not {self.options.encoding} text. Save the table as CSV in UTF-8 or "
+            f"as .xlsx, or name its encoding, such as {spell('encoding', 'cp1252')} or "
+            f"{spell('encoding', 'utf-16')}."
+        )
 
     def _sheet_as_csv(self) -> str:
         import pandas as pd
@@ -156,26 +162,49 @@ class _File:
 
     def _rows_at(self, chosen: Array) -> Iterator[Row]:
         """The rows for which `chosen` is true."""
-        flags = np.trim_zeros(chosen, "b").tolist()
-        if flags and self.data.find(b'"', self.offset) < 0:  # a row is a line: cut only these
-            lines = itertools.compress(self._lines(), flags)
-            rows = dialect.rows_of(lines, self.separator)
-            numbers = (np.flatnonzero(chosen) + self.first_line).tolist()
-            return (Row(line, row.cells) for line, row in zip(numbers, rows, strict=True))
-        return itertools.compress(self._rows(), flags)
+        numbers = np.flatnonzero(chosen)
+        if len(numbers) and len(edges := self._line_edges) == self.row_count + 1:
+            # Each row is one line, so only these need cutting into cells.
+            spans = zip(edges[numbers].tolist(), edges[numbers + 1].tolist(), strict=True)
+            lines = (self.data[start:stop].decode() for start, stop in spans)
+            records = dialect.records(lines, self.separator)
+            return map(Row, (numbers + self.first_line).tolist(), records)
+        return itertools.compress(self._rows(), np.trim_zeros(chosen, "b").tolist())
+
+    @functools.cached_property
+    def _line_edges(self) -> Array:
+        """Where each line of the data starts, and where the last one ends."""
+        signs = np.frombuffer(self.data, np.uint8)[:-1]
+        starts = range(self.offset, len(signs), HEAD)
+        inner = [np.flatnonzero(signs[i : i + HEAD] == ord("\n")) + i + 1 for i in starts]
+        return np.concatenate([[self.offset], *inner, [len(self.data)]])
 
     def _row(self, number: int) -> Row:
         return next(self._rows_at(np.arange(number + 1) == number))
 
     def _sample(self, expected: Expected) -> dialect.Sample:
-        samples = []
-        for separator in self.separators[:-1]:
-            with contextlib.suppress(ValueError):  # then it is not the separator
+        head = self.data[:HEAD]
+        if 1 in expected.widths and expected.is_header(Row(1, [next(self._lines(), "")])):
+            return dialect.Sample(self._lines(), "\t")  # one column, whatever signs it holds
+        seen = [sign for sign in self.separators if sign.encode() in head.replace(b"\t", b"\t ")]
+        samples, errors = [], []
+        for separator in seen or self.separators[0]:
+            try:
                 samples.append(dialect.Sample(self._lines(), separator))
-        samples.append(dialect.Sample(self._lines(), self.separators[-1]))
-        return dialect.best_sample(samples, expected)
+            except ValueError as error:  # then it is not the separator, if another one works
+                errors.append(error)
+        if not samples:
+            raise errors[0]
+        return max(samples, key=lambda sample: sample.merit)
 
     def grid(self, expected: Expected, as_text: AsText | None) -> Grid:
+        try:
+            return self._grid(expected, as_text)
+        except UnicodeDecodeError:
+            self._text()  # which names the line
+            raise
+
+    def _grid(self, expected: Expected, as_text: AsText | None) -> Grid:
         sample = self._sample(expected)
         header, rows = dialect.find_start(sample, self.options, expected)
         if not rows:
@@ -190,13 +219,15 @@ class _File:
         titles = [*(header.cells if header else ()), *[""] * span.stop]
         names = _names(titles[span.start : span.stop])
         written = {span[i] for i in as_text(names, bool(header))} if as_text else set()
-        marks = cells.marks_shown(
-            sample.numbers[cell] for row in rows for cell in row.cells if cell in sample.numbers
-        )
-        decimal = self.options.decimal or ("," if marks == {","} else ".")
-        width = max(span.stop, *(len(row.cells) for row in rows))
         numeric = sample.number_columns(rows)
-        frame = self._parse(width, numeric - written, decimal)
+        marks = {self.options.decimal} if self.options.decimal else sample.marks(rows, numeric)
+        if not marks and expected.decimal_comma:  # 1.234 would not mean what it did in training
+            marks, written = {".", ","}, numeric
+        if marks == {","}:
+            self.notes.append("A comma is the decimal mark.")
+        width = max(span.stop, *(len(row.cells) for row in rows))
+        frame = self._parse(width, numeric - written, "," if marks == {","} else ".")
+        self.row_count = len(frame)
         kept = np.flatnonzero(self._check_rows(frame, span, numeric))
         if not len(kept):
             raise ValueError("there are no rows below the header.")
@@ -205,6 +236,11 @@ class _File:
         def line(row: int) -> int:
             return self._row(kept[row]).line
 
+        first = columns[0].to_numpy()
+        if _TOTAL.fullmatch(cells.tidy(first[-1])) and (first == first[-1]).sum() == 1:
+            last = line(len(kept) - 1)
+            skip = self.options.spell("skip", [last])
+            raise ValueError(f"line {last} is a row of totals. Delete it, or pass {skip}.")
         source = str(self.path)
         return Grid(names, columns, bool(header), self.options, source, line, marks, self.notes)
 
@@ -254,7 +290,9 @@ class _File:
         is_data, odd = np.ones(len(frame), bool), []
         doubtful = zip(np.flatnonzero(ends_in_gap), self._rows_at(ends_in_gap), strict=True)
         for number, row in doubtful:
-            texts = list(itertools.islice(filter(cells.tidy, row.cells), 2))
+            texts = list(itertools.islice(filter(str.strip, row.cells), 2))
+            if len(texts) == 2 and len(row.cells) >= span.stop:
+                continue
             is_note = len(texts) == 1 and len(span) > 2 and " " in texts[0].strip()
             if is_note and len(row.cells) >= span.stop:  # it could be a row with one value
                 apart = row.cells.index(texts[0]) in numeric or not is_data[number - 1]
@@ -281,8 +319,9 @@ class _File:
         else:
             advice = f"A cell that holds {self.separator!r} needs quotation marks."
         return ValueError(
-            f"line {row.line} has {len(row.cells)} cells parted by {self.separator!r}, but the "
-            f"table has {width}. {advice} To leave it out, pass {spell('skip', [row.line])}."
+            f"line {row.line} does not have the table's {width} cells, parted by "
+            f"{self.separator!r}, but {len(row.cells)}. {advice} "
+            f"To leave it out, pass {spell('skip', [row.line])}."
         )
 
 

@@ -57,10 +57,15 @@ class ImagePreparation(Preparation):
         return self.read(files), y
 
     def read(self, files: Sequence[Path]) -> Array:
+        rescaled = []
         x = np.empty((len(files), self.height, self.width, *[3] * self.colour), self.dtype)
         for i, path in enumerate(files):
             with opened(path) as image:
                 x[i] = self._pixels(image)
+                rescaled += [os.fspath(path)] * (_dtype(image) != self.dtype)
+        if rescaled:
+            message = f"Scaled to the range of {self.dtype}: {listing(rescaled, 3)}."
+            warnings.warn(message, stacklevel=3)
         return x
 
     def _pixels(self, image: Any) -> Array:
@@ -104,7 +109,7 @@ def read_images(
     """
     notes: list[str] = []
     files, y = labelled_files(folder, notes)
-    preparation = survey(files, size, colour, background, notes)
+    preparation = survey(files, size, colour, background)
     images = Images(preparation.read(files), y)
     images.files, images.notes, images.preparation = files, notes, preparation
     if verbose:
@@ -113,7 +118,7 @@ def read_images(
 
 
 def survey(
-    files: Sequence[Path], size: Any, colour: bool | None, background: Any, notes: list[str]
+    files: Sequence[Path], size: Any, colour: bool | None = None, background: Any = "white"
 ) -> ImagePreparation:
     """The form that loses nothing of these files, in whatever is not asked for."""
     from PIL import Image
@@ -137,8 +142,6 @@ def survey(
     height, width = (checks.whole("size", side) for side in sides)
     if height * width > MOST_PIXELS:
         raise ValueError(f"size must be at most {MOST_PIXELS:,} pixels; got {size!r}.")
-    if dtypes == {"uint8", "uint16"}:
-        notes.append("Some have 8 bits and some 16, so the values of the former are times 257.")
     dtype = next(name for name in ("float32", "uint16", "uint8") if name in dtypes)
     colour = any_colour if colour is None else bool(colour)
     return ImagePreparation(height, width, colour, dtype, background)

@@ -26,8 +26,14 @@ class Layout(Configurable):
     """All the columns that a table had. `labels` are the target's, unless it holds numbers."""
 
     def __init__(
-        self, names: list[str], has_header: bool, target: str | None, labels: list[Any] | None
+        self,
+        names: list[str],
+        has_header: bool,
+        target: str | None,
+        labels: list[Any] | None,
+        decimal_comma: bool = False,
     ) -> None:
+        self.decimal_comma = decimal_comma
         self.names, self.has_header, self.target, self.labels = names, has_header, target, labels
 
     def __deepcopy__(self, memo: object) -> Self:
@@ -131,7 +137,7 @@ class TablePreparation(Preparation):
             return {i for i in places if i is not None} | positions(names, also_as_text)
 
         names = [column.name for column in self.columns] if layout.has_header else []
-        expected = Expected(names, [len(order) for order in self._orders()])
+        expected = Expected(names, [len(order) for order in self._orders()], layout.decimal_comma)
         return read_grid(source, options, expected, as_text)
 
     def _orders(self) -> list[list[str]]:
@@ -165,6 +171,14 @@ class TablePreparation(Preparation):
             for column, place in zip(self.columns, places, strict=True)
             if place is not None
         }
+
+    def remarks(self, values: dict[str, Any]) -> list[str]:
+        """Where these values make the model guess."""
+        numbers = [column.name for column in self.columns if isinstance(column, Numbers)]
+        gaps = {name: int(np.isnan(values[name]).sum()) for name in numbers}
+        where = listing((name for name in gaps if gaps[name]), 5)
+        filled = f"Missing numbers: {sum(gaps.values()):,}, in {where}."
+        return self.unseen(values) + [filled] * bool(where)
 
     def unseen(self, values: dict[str, Any]) -> list[str]:
         return [

@@ -98,7 +98,6 @@ def read(source: Any, target: Column | None, options: Options) -> Table:
             f"{grid.source} has one column only. If its cells are parted by another sign, name "
             f"it, such as {options.spell('separator', ':')}."
         )
-    _refuse_totals(grid)
     aim = None if target is None else position(grid.names, target)
     kinds = _chosen_kinds(grid)
     inputs, done, y, labels = {}, {}, None, None
@@ -115,7 +114,8 @@ def read(source: Any, target: Column | None, options: Options) -> Table:
     if not inputs:
         reasons = "; ".join(f"{name!r} is {what}" for name, what in list(done.items())[:5])
         raise ValueError(f"{grid.source} has no column to learn from: {reasons}.")
-    layout = Layout(grid.names, grid.has_header, None if aim is None else grid.names[aim], labels)
+    aimed = None if aim is None else grid.names[aim]
+    layout = Layout(grid.names, grid.has_header, aimed, labels, grid.marks == {","})
     return _table(grid, inputs, y, layout, done)
 
 
@@ -151,23 +151,13 @@ def _chosen_kinds(grid: Grid) -> dict[int, str]:
     return kinds
 
 
-def _refuse_totals(grid: Grid) -> None:
-    first = grid.columns[0]
-    is_total = cells.tidy(first.iloc[-1]).casefold().rstrip(":") in ("total", "grand total", "sum")
-    if is_total and grid.line and (first == first.iloc[-1]).sum() == 1:
-        line = grid.line(len(grid) - 1)
-        raise ValueError(
-            f"{grid.source}: line {line} is a row of totals. "
-            f"Delete it, or pass {grid.options.spell('skip', [line])}."
-        )
-
-
 def _input(column: Cells, kind: str | None, alone: bool) -> tuple[Any, str]:
     """The column's values, or None if it is left out; and what to tell the user."""
     spell, name = column.options.spell, column.name
     if kind == "drop":
         return None, "left out, as asked"
-    if kind == NUMBERS or (not kind and not column.is_named_id() and column.holds_numbers()):
+    are_codes = column.is_named_id() or column.series.dtype.name == "category"
+    if kind == NUMBERS or (not kind and not are_codes and column.holds_numbers()):
         values = column.numbers(lenient=kind == NUMBERS)
         gaps = int(np.isnan(values).sum())
         if gaps == len(values):
