@@ -3,9 +3,12 @@
 A job is "fit" (an epoch), "one" (predicting single samples) or "many" (predicting all the rows).
 """
 
+import sys
 from collections.abc import Callable
 
 from workloads import OPTIMIZERS, Workload
+
+from nanonet.backend import compiled
 
 Report = Callable[[float], None]
 
@@ -18,7 +21,13 @@ def predict_for_ever(predict: Callable, x, workload: Workload, job: str, report:
         report()
 
 
-def run_nanonet(workload: Workload, job: str, report: Report) -> None:
+def run_nanonet(workload: Workload, job: str, report: Report, fast: bool) -> None:
+    if fast:
+        import numba  # noqa: F401  (so that its absence is an error)
+
+        compiled.WORTHWHILE = 0  # compile in the warm-up, as a longer run soon would
+    else:
+        sys.modules["numba"] = None
     model = workload.model()
     x, y = workload.data(max(model.layers[-1].output_shape[0], 2))
     cost, _ = model.gradients(x[:8], y[:8])

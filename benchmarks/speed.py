@@ -13,6 +13,8 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from contestants import run_nanonet, run_torch
@@ -36,7 +38,7 @@ class Result(NamedTuple):
         return f"{self.median:.4g} ({min(self.times):.4g}-{max(self.times):.4g})"
 
 
-def contestant(name: str, job: str, options: dict[str, bool] | None, pipe) -> None:
+def contestant(name: str, job: str, run: Callable, pipe) -> None:
     """Work for ever, waiting for a turn before each round."""
     started = time.perf_counter()
 
@@ -48,20 +50,22 @@ def contestant(name: str, job: str, options: dict[str, bool] | None, pipe) -> No
         pipe.recv()
         started = time.perf_counter()
 
-    if options is None:
-        run_nanonet(WORKLOADS[name], job, report)
-    else:
-        run_torch(WORKLOADS[name], job, report, **options)
+    run(WORKLOADS[name], job, report)
 
 
-def race(name: str, job: str, rounds: int) -> tuple[Result, Result]:
+def race(name: str, job: str, rounds: int) -> tuple[Result, Result, Result]:
+    """nanonet as installed by default, nanonet with Numba, and the best of PyTorch."""
     images = len(WORKLOADS[name].shape) > 1
-    ways = [{"fused": True, "last": images}, {"fused": images, "last": False}]
+    ways = [partial(run_nanonet, fast=fast) for fast in (False, True)]
+    ways += [
+        partial(run_torch, fused=True, last=images),
+        partial(run_torch, fused=images, last=False),
+    ]
     context, pipes, costs = multiprocessing.get_context("spawn"), [], []
     with contextlib.ExitStack() as stack:
-        for options in (None, *ways):
+        for run in ways:
             ours, theirs = context.Pipe()
-            process = context.Process(target=contestant, args=(name, job, options, theirs))
+            process = context.Process(target=contestant, args=(name, job, run, theirs))
             process.start()
             theirs.close()
             stack.callback(process.kill)
@@ -70,10 +74,10 @@ def race(name: str, job: str, rounds: int) -> tuple[Result, Result]:
         if not all(math.isclose(cost, costs[0], rel_tol=1e-3) for cost in costs):
             sys.exit(f"{name}: the contestants disagree on the cost: {costs}")
         turns = [[take_turn(pipe) for pipe in pipes] for _ in range(rounds)]
-    nanonet, *torch = (
+    plain, fast, *torch = (
         Result([time for _, time, _ in own], own[-1][2]) for own in zip(*turns, strict=True)
     )
-    return nanonet, min(torch, key=lambda result: result.median)
+    return plain, fast, min(torch, key=lambda result: result.median)
 
 
 def take_turn(pipe) -> tuple[float, float, float]:
@@ -103,15 +107,13 @@ def main() -> None:
         parser.error(f"no workload is named {min(unknown)}")
     rows = []
     for name in arguments.names or WORKLOADS:
-        ours, theirs = race(name, arguments.job, arguments.rounds)
-        speed = f"{theirs.median / ours.median:.2f}x"
-        print(f"{name}: {speed}", file=sys.stderr)
-        rows.append((name, ours, theirs, speed, f"{ours.megabytes:.0f}", f"{theirs.megabytes:.0f}"))
-    print(
-        table(
-            [JOBS[arguments.job], "nanonet", "PyTorch", "speed", "nanonet MB", "PyTorch MB"], rows
-        )
-    )
+        plain, fast, torch = race(name, arguments.job, arguments.rounds)
+        speeds = [f"{torch.median / ours.median:.2f}x" for ours in (plain, fast)]
+        print(f"{name}: {', '.join(speeds)}", file=sys.stderr)
+        memory = [f"{each.megabytes:.0f}" for each in (plain, torch)]
+        rows.append((name, torch, plain, speeds[0], fast, speeds[1], *memory))
+    header = ["PyTorch", "nanonet", "speed", "with Numba", "speed", "nanonet MB", "PyTorch MB"]
+    print(table([JOBS[arguments.job], *header], rows))
     if not arguments.names:
         print("\nimport nanonet: {:.0f} ms; import numpy: {:.0f} ms".format(*import_times()))
 

@@ -28,7 +28,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "stand_in: makes sense only on the stand-in for CuPy")
-    config.addinivalue_line("markers", "needs(module): one of the extra named devices")
+    config.addinivalue_line("markers", "needs(module): one of the extras named devices and fast")
     if config.getoption("--gpu"):
         os.environ["CUPY_TF32"] = "0"  # it keeps three digits, and the CPU is the yardstick
         try:
@@ -44,7 +44,7 @@ def pytest_runtest_setup(item):
     for marker in item.iter_markers("needs"):
         if not importlib.util.find_spec(marker.args[0]):
             give_up = pytest.fail if os.environ.get("NANONET_NEEDS_DEVICES") else pytest.skip
-            give_up(f"needs {marker.args[0]}: pip install '.[devices]'")
+            give_up(f"needs {marker.args[0]}: pip install '.[devices,fast]'")
 
 
 @pytest.fixture

@@ -7,43 +7,14 @@ is shown the recorded ufunc calls, with every number as an argument in the array
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from .devices import Array, ArrayModule, array_module
-from .symbols import Recording, Symbol
+from .symbols import Steps
 
 
-class Steps(NamedTuple):
-    """Values are numbered: the arrays, the numbers, then the result of each call."""
-
-    calls: tuple[tuple[str, tuple[int, ...]], ...]
-    results: tuple[int, ...]
-    targets: tuple[int, ...]  # the arrays that the results replace, if any
-
-
-class Fused:
-    """With `replaces`, the results are written over the last arguments. Otherwise there is one."""
-
-    def __init__(self, recording: Recording, replaces: bool) -> None:
-        given, lines, results = recording
-        self.numbers = [x for _, inputs, _ in lines for x in inputs if not isinstance(x, Symbol)]
-        place = {id(symbol): i for i, symbol in enumerate(given)}
-        first_result = len(given) + len(self.numbers)
-        place |= {id(symbol): i for i, (*_, symbol) in enumerate(lines, first_result)}
-        number = iter(range(len(given), first_result))
-
-        def find(value: Any) -> int:
-            return place[id(value)] if isinstance(value, Symbol) else next(number)
-
-        self.steps = Steps(
-            tuple((ufunc.__name__, tuple(map(find, inputs))) for ufunc, inputs, _ in lines),
-            tuple(map(find, results)),
-            tuple(range(len(given) - len(results), len(given))) if replaces else (),
-        )
-
-    def __call__(self, *arrays: Array) -> Array:
-        typed = map(arrays[0].dtype.type, self.numbers)
-        return kernel(array_module(arrays[0]), self.steps)(*arrays, *typed)
+def run_fused(steps: Steps, numbers: list[Any], *arrays: Array) -> Array:
+    return kernel(array_module(arrays[0]), steps)(*arrays, *map(arrays[0].dtype.type, numbers))
 
 
 @functools.cache

@@ -26,10 +26,37 @@ class Symbol(np.lib.mixins.NDArrayOperatorsMixin):
 Line = tuple[np.ufunc, tuple[Any, ...], Symbol]
 
 
+class Steps(NamedTuple):
+    """Values are numbered: the arrays, the numbers, then the result of each call."""
+
+    calls: tuple[tuple[str, tuple[int, ...]], ...]
+    results: tuple[int, ...]
+    targets: tuple[int, ...]  # the arrays that the results replace, if any
+
+
 class Recording(NamedTuple):
     given: list[Symbol]
     lines: list[Line]
     results: tuple[Symbol, ...]
+
+    def numbered(self, replaces: bool) -> tuple[Steps, list[Any]]:
+        """The calls apart from the numbers in them, so that a new rate is not a new formula.
+
+        With `replaces`, the results go over the last arguments. Otherwise there is one.
+        """
+        given, lines, results = self
+        numbers = [x for _, inputs, _ in lines for x in inputs if not isinstance(x, Symbol)]
+        place = {id(symbol): i for i, symbol in enumerate(given)}
+        first_result = len(given) + len(numbers)
+        place |= {id(symbol): i for i, (*_, symbol) in enumerate(lines, first_result)}
+        number = iter(range(len(given), first_result))
+
+        def find(value: Any) -> int:
+            return place[id(value)] if isinstance(value, Symbol) else next(number)
+
+        calls = tuple((ufunc.__name__, tuple(map(find, inputs))) for ufunc, inputs, _ in lines)
+        targets = tuple(range(len(given) - len(results), len(given))) if replaces else ()
+        return Steps(calls, tuple(map(find, results)), targets), numbers
 
 
 def record(function: Callable[..., Any], arguments: int) -> Recording:

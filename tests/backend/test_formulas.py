@@ -1,8 +1,17 @@
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from nanonet.backend import Team, empty, formula, write_back
+import nanonet as nn
+from nanonet.backend import Team, compiled, empty, formula, formulas, write_back
+
+
+@pytest.fixture(params=["blocks", pytest.param("compiled", marks=pytest.mark.needs("numba"))])
+def either_way(request, monkeypatch):
+    monkeypatch.setattr(compiled, "WORTHWHILE", 0 if request.param == "compiled" else np.inf)
+
 
 FORMULAS = [
     lambda a, b, v: a * v + b,
@@ -16,7 +25,7 @@ FORMULAS = [
 @pytest.mark.parametrize("function", FORMULAS)
 @pytest.mark.parametrize("shape", [(3, 5), (40_009, 3), (9, 33, 37, 41), (40_000, 1), (5, 9000)])
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_a_formula_gives_the_bits_of_the_plain_expression(function, shape, dtype):
+def test_a_formula_gives_the_bits_of_the_plain_expression(function, shape, dtype, either_way):
     rng = np.random.default_rng(0)
     arguments = [rng.standard_normal(each, dtype) for each in (shape, shape, shape[-1])]
     arguments[1] = np.asfortranarray(arguments[1])
@@ -35,7 +44,7 @@ def test_a_formula_gives_the_bits_of_the_plain_expression(function, shape, dtype
     ],
 )
 @pytest.mark.parametrize("size", [5, 300_007])
-def test_results_replace_their_arguments_only_when_those_are_done_with(rule, size):
+def test_results_replace_their_arguments_only_when_those_are_done_with(rule, size, either_way):
     g, *vectors = np.random.default_rng(0).normal(size=(3, size))
     expected = rule(g, *vectors)
     write_back(rule, g, vectors)
@@ -51,3 +60,30 @@ def test_memory_is_used_again_but_only_after_its_last_view_is_gone():
         assert second.ctypes.data != address
         del view
         assert empty(np, (299, 300), float).ctypes.data == address
+
+
+@pytest.mark.needs("numba")
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_compiling_changes_no_bit_of_a_training_run(dtype, monkeypatch):
+    x, y = np.random.default_rng(0).normal(size=(12, 6, 6, 2)), np.arange(12) % 3
+
+    def trained(optimizer):
+        layers = [nn.Standardize(), *nn.architectures.pyramidnet(8, 3, 3)]
+        model = nn.Model(layers, nn.CrossEntropy(), seed=0, dtype=dtype)
+        model.fit(x, y, optimizer=optimizer, epochs=3, workers=2)
+        return model.theta
+
+    optimizers = [nn.AdamW(), nn.SGD(0.1, 0.9, nesterov=True, weight_decay=0.01)]
+    monkeypatch.setattr(compiled, "WORTHWHILE", np.inf)
+    plain = [trained(each) for each in optimizers]
+    monkeypatch.setattr(formulas, "SMALL", 1)
+    monkeypatch.setattr(compiled, "WORTHWHILE", 0)
+    monkeypatch.setattr(formulas, "Program", None)  # so that nothing can fall back on it
+    assert_array_equal([trained(each) for each in optimizers], plain)
+
+
+def test_without_numba_a_formula_still_runs(monkeypatch):
+    monkeypatch.setitem(sys.modules, "numba", None)
+    monkeypatch.setattr(compiled, "WORTHWHILE", 0)
+    a = np.arange(40_000.0)
+    assert_array_equal(formula(lambda a: -(a * 3 - a) / 2)(a), -a)
