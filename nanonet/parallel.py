@@ -18,12 +18,12 @@ def batching(network: Network) -> str:
 
 def worker_count(network: Network, rows: int, requested: int | None = None) -> int:
     """How many threads should share a batch of so many rows."""
-    if network.device != "cpu":
+    if network.device != "cpu" or batching(network) == "whole":
         return 1
     if requested is not None:
         return requested
     values = rows * network.width
-    if values < 2 * VALUES_PER_WORKER or batching(network) == "whole":
+    if values < 2 * VALUES_PER_WORKER:
         return 1
     # Each worker makes a whole gradient, so a network of mostly weights is better left to BLAS.
     if values < network.theta.size:

@@ -62,7 +62,10 @@ def _examine(problem: Problem, entries: int | None) -> GradientReport:
     findings = tuple(checker.findings(entries or min(ENTRIES, BUDGET // problem.work)))
     wrong = [finding for finding in findings if not finding.passed]
     if not wrong:
-        return GradientReport(findings)
+        # Saturated units or zero weights can leave only zeros to compare, and hide a fault.
+        own = problem.users_layers() if isinstance(problem, ModelProblem) else ()
+        hidden = (fault for part in own for fault in _examine(part, entries).faults)
+        return GradientReport(findings, tuple(hidden))
     # A wrong error spoils every gradient below it, so each layer is tried by itself.
     faults = _faults_inside(problem, entries) or _writers_inside(problem)
     if not faults and isinstance(problem, LayerProblem):

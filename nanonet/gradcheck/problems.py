@@ -18,6 +18,7 @@ from nanonet.layers.base import Gradients, join
 from nanonet.layers.run import Visit
 from nanonet.losses import Loss
 from nanonet.model import Model
+from nanonet.settings import is_built_in
 from nanonet.training.step import load_batch
 
 INPUT = "input"
@@ -146,6 +147,17 @@ class ModelProblem(Problem):
     def gradients(self) -> Gradients:
         run = self.run(needs_input_gradient=False)
         return self.network.backpropagate(self.x.copy(), self.y, None, run)[1]
+
+    def users_layers(self) -> Iterator[LayerProblem]:
+        """Those that pass an error on, each on its own input brought to a moderate size."""
+        trace: dict[Layer, Visit] = {}
+        run = self.run(needs_input_gradient=False, trace=trace)
+        self.network.backpropagate(self.x.copy(), self.y, None, run)
+        for layer, visit in trace.items():
+            if not is_built_in(type(layer)) and visit.delta_below is not None:
+                size = float(abs(visit.input).mean())
+                x = visit.input / size if size > 4 else visit.input
+                yield LayerProblem(layer, x, self.run, self.rng, layer.path)
 
     def parts(self) -> Iterator[LayerProblem]:
         yield from super().parts()

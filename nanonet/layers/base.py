@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from types import SimpleNamespace
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from types import MappingProxyType, SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from nanonet.backend import Array, Shape, array_module, to_host
 from nanonet.settings import Configurable, is_built_in
 
+from . import building
 from .run import Run
 
 Gradients: TypeAlias = dict[str, Array]
@@ -32,12 +34,15 @@ class Layer(Configurable):
     # only through run.group.sum. "whole": unknown, so by default the batch stays in one piece.
     batching: Literal["rows", "group", "whole"] = "whole"
 
+    drawn_by: tuple[str, ...] = ()  # the settings that only draw starting values
+
     # Set when the layer is built.
     path = ""  # its place in the model: "3", or "3.layers.0" inside another layer
     input_shape: Shape = ()
     output_shape: Shape = ()
     parameter_names: tuple[str, ...] = ()
     statistic_names: tuple[str, ...] = ()
+    shadowed: Mapping[str, Any] = MappingProxyType({})  # settings whose names those arrays took
     frozen = False  # true while none of its parameters train
 
     def initial_parameters(self, shape: Shape, rng: np.random.Generator) -> dict[str, Array]:
@@ -61,7 +66,7 @@ class Layer(Configurable):
     def learn(self, inputs: Batches, targets: Batches) -> None:
         """Measure the training rows, once, before training. Most layers have no need to."""
         for child in self.children().values():
-            child.learn(inputs, targets)
+            child.learn(functools.partial(building.inputs_of, child, self, inputs), targets)
 
     def multiply_adds(self) -> int:
         """The products with weights in one sample's forward pass."""
@@ -69,13 +74,12 @@ class Layer(Configurable):
 
     def build(self, shape: Shape, rng: np.random.Generator) -> Shape:
         """Make the parameters for inputs of `shape`, and return the shape of the output."""
-        for child in self.children().values():
-            child.build(shape, rng)
+        inside = [id(layer) for _, layer in self.walk()]
+        if len(set(inside)) < len(inside):
+            raise ValueError(f"{self.title} holds one layer under two names. Hold it under one.")
         try:
-            self.parameter_names = self._adopt(self.initial_parameters(shape, rng))
-            self.statistic_names = self._adopt(self.initial_statistics(shape))
-            with np.errstate(all="ignore"):
-                result = self.forward(np.zeros((1, *shape)), Run())
+            building.make_arrays(self, shape, rng)
+            result = building.try_one_sample(self, shape, rng)
         except ValueError as error:
             raise ValueError(
                 f"{self.title} cannot take samples of shape {shape}: {error}"
@@ -85,23 +89,21 @@ class Layer(Configurable):
         self.input_shape, self.output_shape = shape, tuple(result[0].shape[1:])
         return self.output_shape
 
-    def _adopt(self, initial: dict[str, Array]) -> tuple[str, ...]:
-        """Set each array, unless the layer came with a value for it."""
-        for name, fresh in initial.items():
-            value = np.array(to_host(vars(self).get(name, fresh)), np.float64)
-            if value.ndim and value.shape != np.shape(fresh):
-                raise ValueError(f"its {name} has shape {value.shape}, not {np.shape(fresh)}.")
-            vars(self)[name] = np.full(np.shape(fresh), value)
-        return tuple(initial)
-
     @property
     def title(self) -> str:
         """How messages refer to this layer."""
         return f"Layer {self.path}, {self!r}," if self.path else repr(self)
 
     def children(self) -> dict[str, Layer]:
-        """The layers directly inside this one."""
-        return {name: value for name, value in vars(self).items() if isinstance(value, Layer)}
+        """The layers directly inside this one: as attributes, or in a list, tuple or dict."""
+        found: dict[str, Layer] = {}
+        for name, value in vars(self).items():
+            if isinstance(value, list | tuple | dict):
+                items = value.items() if isinstance(value, dict) else enumerate(value)
+                found |= {f"{name}.{key}": each for key, each in items if isinstance(each, Layer)}
+            elif isinstance(value, Layer):
+                found[name] = value
+        return found
 
     def walk(self, path: str = "") -> Iterator[tuple[str, Layer]]:
         """This layer and all those inside it, with their paths."""
@@ -112,10 +114,10 @@ class Layer(Configurable):
     def settings(self) -> dict[str, Any]:
         built = {*self.parameter_names, *self.statistic_names, *_SET_BY_BUILD}
         settings = {name: value for name, value in super().settings().items() if name not in built}
-        for name in ("init", "bias_init"):
+        for name in self.drawn_by:
             if callable(settings.get(name)) and not is_built_in(type(settings[name])):
                 settings[name] = "zeros"  # its work is done, so loading should not ask for it
-        return settings
+        return settings | dict(self.shadowed)
 
     if not TYPE_CHECKING:  # or any misspelt attribute would pass the type checker
 
@@ -126,7 +128,7 @@ class Layer(Configurable):
                 super().__setattr__(name, value)
 
 
-_SET_BY_BUILD = Layer.__annotations__.keys() - {"batching"} | {"path", "frozen"}
+_SET_BY_BUILD = Layer.__annotations__.keys() - {"batching", "drawn_by"} | {"path", "frozen"}
 
 
 def channels_of(shape: Shape) -> int:

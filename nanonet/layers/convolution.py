@@ -23,6 +23,7 @@ class Conv2D(Sliding):
     as gives ⌈size / stride⌉ outputs).
     """
 
+    drawn_by = ("init",)
     w: Array  # (filters, height, width, input channels)
     b: Array  # (filters,)
 

@@ -17,6 +17,7 @@ class Dense(Layer):
     """A fully connected layer: z = w a + b, where w[j, k] joins input k to unit j."""
 
     batching = "rows"
+    drawn_by = ("init", "bias_init")
     w: Array  # (units, inputs)
     b: Array  # (units,)
 

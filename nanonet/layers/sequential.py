@@ -11,6 +11,7 @@ import numpy as np
 
 from nanonet import checks
 from nanonet.backend import Array, Shape, array_module
+from nanonet.settings import is_built_in
 
 from .activations import ReLU
 from .base import Batches, Gradients, Layer, Saved
@@ -51,7 +52,7 @@ class Sequential(Layer):
         gradients = {}
         for left in range(len(records) - skipped, 0, -1):
             name, layer, record = records.pop()
-            run.needs_input_gradient = needed_below or left > 1
+            run.needs_input_gradient = needed_below or left > self._spared
             delta_below, own = layer.backward(record, delta, run)
             if run.trace is not None:
                 visit = run.trace[layer]
@@ -70,11 +71,15 @@ class Sequential(Layer):
         for i in range(len(order) - 1):
             if type(order[i][1]) is ReLU and type(order[i + 1][1]) is MaxPool2D:
                 order[i], order[i + 1] = order[i + 1], order[i]
-        has = [any(each.parameter_names for _, each in layer.walk()) for layer in self.layers]
-        self._before_parameters = has.index(True) if any(has) else len(has)
+        has = [any(_may_train(each) for _, each in layer.walk()) for layer in self.layers]
+        self._before_parameters = first = has.index(True) if any(has) else len(has)
+        # The lowest layer need not find the error below it. But a user's layer with others inside
+        # would pass that word on to all of them.
+        inside = [each for layer in self.layers[first : first + 1] for _, each in layer.walk()]
+        self._spared = int(all(is_built_in(type(each)) or not each.children() for each in inside))
 
     def settings(self) -> dict[str, Any]:
-        derived = ("_order", "_quick_order", "_before_parameters")
+        derived = ("_order", "_quick_order", "_before_parameters", "_spared")
         return {name: value for name, value in super().settings().items() if name not in derived}
 
     def children(self) -> dict[str, Layer]:
@@ -110,3 +115,11 @@ class Sequential(Layer):
         shorter.layers = [*kept, last.without_last_leaf()] if isinstance(last, Sequential) else kept
         shorter._arrange()
         return shorter
+
+
+def _may_train(layer: Layer) -> bool:
+    """An array that a user's layer made for itself may be meant to: its `backward` will tell."""
+    if is_built_in(type(layer)) or type(layer).backward is Layer.backward:
+        return bool(layer.parameter_names)
+    arrays = (each for each in layer.settings().values() if isinstance(each, np.ndarray))
+    return bool(layer.parameter_names) or any(each.dtype.kind == "f" for each in arrays)

@@ -101,9 +101,12 @@ class Stepper:
         parameters = self.network.parameters
         if stray := gradients.keys() ^ parameters.keys():
             path, _, name = min(stray).rpartition(".")
+            fault = "is missing"
+            if min(stray) not in parameters:
+                fault = "is not one of them. To train it, return it from initial_parameters"
             raise ValueError(
                 f"Layer {path}: backward must give one gradient for each parameter; "
-                f"{name!r} {'is missing' if min(stray) in parameters else 'is not one of them'}."
+                f"{name!r} {fault}."
             )
         for name, parameter in parameters.items():
             if np.shape(gradients[name]) != parameter.shape:
@@ -130,8 +133,8 @@ class Stepper:
         """Update θ and the running statistics. Returns the learning rate used."""
         lr = self._descent(epochs)
         for layer, statistics in self._runs[0].statistics:
-            if not layer.frozen:
-                for name, value in statistics.items():
+            for name, value in statistics.items():
+                if not layer.frozen and f"{layer.path}.{name}" not in self.network.frozen:
                     getattr(layer, name)[...] = value
         self.state.steps += 1
         return lr
