@@ -21,7 +21,7 @@ def predict_for_ever(predict: Callable, x, workload: Workload, job: str, report:
         report()
 
 
-def run_nanonet(workload: Workload, job: str, report: Report, fast: bool) -> None:
+def run_nanonet(workload: Workload, job: str, report: Report, fast: bool = False) -> None:
     if fast:
         import numba  # noqa: F401  (so that its absence is an error)
 

@@ -9,8 +9,7 @@ import numpy as np
 
 from nanonet import checks
 from nanonet.backend import Array
-from nanonet.data import readers, splits
-from nanonet.data.inputs import as_inputs
+from nanonet.data import splits
 from nanonet.labels import as_weights
 from nanonet.model import Model
 from nanonet.reports import Report, show
@@ -57,9 +56,12 @@ def cross_validate(
     """
     splits.same_length(x, y, "y")
     _refuse_leaks(model, fit)
-    if isinstance(model, Model) and not readers.is_table(x):
-        network = model.state.network
-        as_inputs(x, network.dtype, xp=network.xp)  # names a bad row by its place in x, not a fold
+    if isinstance(model, Model):
+        # A trial on all the rows names a bad one by its place in x, and finds the classes, of
+        # which a fold may lack one. Nothing else of it is kept.
+        task = copy.deepcopy(model).build(x, y).state.task
+        model = copy.deepcopy(model)
+        model.state.classes = getattr(task, "classes", model.state.classes)
     weights = fit.pop("sample_weight", None)
     weights = None if weights is None else as_weights(weights, len(x))
     rng = np.random.default_rng(seed)

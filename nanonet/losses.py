@@ -94,8 +94,8 @@ class LogitLoss(Loss):
         label_smoothing: float = 0,
     ) -> None:
         if class_weight is not None:
-            is_mapping = isinstance(class_weight, Mapping)
-            class_weight = dict(class_weight) if is_mapping else tuple(class_weight)  # type: ignore[arg-type]
+            by_label = hasattr(class_weight, "items")  # a pandas Series too
+            class_weight = dict(class_weight.items()) if by_label else tuple(class_weight)  # type: ignore[union-attr]
         self.class_weight = class_weight
         self.label_smoothing = checks.fraction("label_smoothing", label_smoothing)
 

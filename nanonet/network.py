@@ -205,6 +205,8 @@ def _join_head(chain: Sequential, loss: Loss) -> Layer | None:
             f"{type(loss).__name__} needs the probabilities of a {wanted}, but the network ends in "
             f"{last!r}. End it with {wanted}(), or use Quadratic() as the loss."
         )
+    elif len(leaves) > 1 and type(leaves[-2]) is loss.activation:
+        raise ValueError(f"The network ends in {wanted}() twice. Leave one out.")
     elif last is not leaves[-1]:
         raise ValueError(f"With {type(loss).__name__}, {wanted}() must come after {leaves[-1]!r}.")
     return chain.leaves()[-1]

@@ -13,9 +13,13 @@ class Schedule(Configurable):
 
     epochs: Any = None
     steps: Any = None
+    _length = math.inf
 
     def __call__(self, time: float) -> float:
         raise NotImplementedError
+
+    def has_ended(self, steps: int, epochs: int) -> bool:
+        return (steps if self.epochs is None else epochs) >= self._length
 
     def _set_unit(self, epochs: Any, steps: Any, may_be_several: bool = False) -> list[float]:
         """Keep whichever of the two was given, and return its checked values."""

@@ -20,7 +20,7 @@ from nanonet.data.samples import Samples
 from nanonet.data.splits import same_length
 from nanonet.data.tasks import Classification, Regression, Task, infer_task
 from nanonet.history import History
-from nanonet.layers import Unstandardize
+from nanonet.layers import Standardize, Unstandardize
 from nanonet.layers.scaling import Scaling
 from nanonet.layers.sliding import refuse_channels_first
 from nanonet.losses import LogitLoss
@@ -86,9 +86,11 @@ class State:
             network.set_frozen(frozen)
 
     def learn_preparation(self, x: Any, rows: Array | slice = slice(None)) -> None:
-        """If `x` is what `read_table` gave, take its fills and categories from these rows."""
+        """Keep the names in `x`; if `read_table` gave it, also these rows' fills and categories."""
         if self.preparation is None and not self.has_learnt and readers.is_table(x):
             self.preparation = readers.measure(x.iloc[rows])
+        if self.preparation is None:
+            self.columns = self.columns or inputs.column_names(x)
 
     def inputs(self, x: Any, name: str = "x") -> Array:
         """`x`, checked. The first x seen sets the shapes and the column names."""
@@ -111,6 +113,10 @@ class State:
     def samples(self, x: Any, y: Any, sample_weight: Any = None, prefix: str = "") -> Samples:
         """`x` and `y`, checked. The first y seen sets the task."""
         array, name = self.inputs(x, f"{prefix}x"), f"{prefix}y"
+        classes = getattr(self.task, "classes", self.classes)
+        named = [] if classes is None else [str(label) for label in classes.tolist()]
+        if named and sorted(named) == sorted(inputs.column_names(y) or ()):
+            y = inputs.match_columns(y, named, name)  # one-hot, with a column named for each class
         given = labels.as_labels(inputs.match_columns(y, self.target_columns, name), name)
         same_length(array, given, name)
         if self.task is None:
@@ -167,6 +173,9 @@ class State:
                 raise ValueError("Unstandardize measures the targets: call build(x, y).")
             return (samples.y[rows] for rows in inputs.chunks(len(samples), network.width))
 
+        first = network.chain.leaves()[0]
+        if isinstance(first, Standardize) and not first.count:
+            inputs.refuse_collapse(samples.x, network.dtype, self.columns)
         network.chain.learn(xs, ys)
         self.has_learnt = True
 

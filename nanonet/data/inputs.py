@@ -107,6 +107,22 @@ def refuse_non_finite(
             raise ValueError(f"{name} holds {value} at row {rows.start + row}, {where}. {advice}")
 
 
+def refuse_collapse(x: Array, dtype: np.dtype[Any], columns: list[str] | None) -> None:
+    """Inputs are cast before they are standardised, which flattens a column like 1.7e9 ± 10."""
+    if x.ndim != 2 or np.can_cast(x.dtype, dtype) or dtype == np.float64:
+        return
+    low, high = (to_host(each).astype(float) for each in (x.min(axis=0), x.max(axis=0)))
+    size = np.maximum(np.abs(low), np.abs(high))
+    lost = (high - low > 1e-12 * size) & (high - low < 8 * np.spacing(size.astype(dtype)))
+    if lost.any():
+        i = int(lost.argmax())
+        raise ValueError(
+            f"Column {repr(columns[i]) if columns else i} of x runs from {float(low[i])!r} to "
+            f"{float(high[i])!r}, which {dtype} can barely tell apart. Subtract a typical value "
+            'from it or rescale it, or give the model dtype="float64".'
+        )
+
+
 def with_shape(x: Array, shape: Shape, name: str = "x") -> Array:
     """`x` with samples of `shape`. A last axis of length 1 may be there or not."""
     given = x.shape[1:]

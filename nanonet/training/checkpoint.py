@@ -8,6 +8,7 @@ from typing import Any
 
 from nanonet import archive, storage
 from nanonet.archive import FilePath
+from nanonet.backend import Array
 from nanonet.data.samples import Samples
 from nanonet.network import Weights
 from nanonet.schedules import Schedule
@@ -62,7 +63,7 @@ class Checkpoint:
             return None
         header, arrays = self._stored
         self._stored = None
-        self._refuse_another_run(header)
+        self._refuse_another_run(header, self._lies_on(header, arrays))
         with archive.reading(self.path):
             best, last = (storage.read_weights(network, arrays, prefix) for prefix in ("", "last/"))
             memory = storage.read_memory(network, plan.optimizer.state, header, arrays)
@@ -77,11 +78,24 @@ class Checkpoint:
         print(f"Resuming {self.path} after epoch {history.epochs}.", file=sys.stderr)
         return best if history.best_epoch else None
 
-    def _refuse_another_run(self, header: dict[str, Any]) -> None:
-        stored = header["checkpoint"]["recipe"]
-        if self.state.run == header["run"]:  # this very model, further along
-            self._recipe["starting weights"] = stored["starting weights"]
-        now = json.loads(json.dumps(self._recipe))
+    def _lies_on(self, header: dict[str, Any], arrays: dict[str, Array]) -> bool:
+        """Whether the model is a stage of the stored run, so that resuming loses nothing."""
+        state = self.state
+        if state.run != header["run"] or state.steps != header["steps"]:
+            return bool(state.run == header["run"] and state.steps < header["steps"])
+        with archive.reading(self.path):
+            ends = [storage.read_weights(state.network, arrays, each) for each in ("", "last/")]
+        return digest(state.network.theta) in [digest(each.theta) for each in ends]
+
+    def _refuse_another_run(self, header: dict[str, Any], further_along: bool) -> None:
+        stored, now = header["checkpoint"]["recipe"], json.loads(json.dumps(self._recipe))
+        if further_along:
+            now["starting weights"] = stored["starting weights"]
+        # Callbacks may have changed these since the run began.
+        latest = {"frozen": header["frozen"], "threshold": header["chosen_threshold"]}
+        latest["optimizer"] = (header["optimizer"] or {}).get("rule")
+        now |= {name: stored.get(name) for name in latest if now[name] == latest[name]}
+        self._recipe = now
         names = [name for name in now if stored.get(name) != now[name]]
         if len(names) > 1 and "starting weights" in names:
             names.remove("starting weights")  # it follows from the other differences

@@ -35,6 +35,9 @@ def replay(epoch: Epoch, stepper: Stepper) -> tuple[int, str]:
                 for name in (*layer.parameter_names, *layer.statistic_names):
                     if not finite(getattr(layer, name)):
                         return done, f"{layer.title} got a {name} that is not finite"
+            for name, span in network.parameters.spans.items():
+                if not finite(*(each[span] for each in state.memory(optimizer).vectors.values())):
+                    return done, f"The gradient of {name} is too large for {optimizer!r}"
     return done, "The outputs for the validation rows are not finite"
 
 

@@ -89,7 +89,8 @@ class Epoch:
             if not np.isfinite(costs[positions]).all():
                 raise FloatingPointError
             advance(done / count)
-        if not all(network.xp.isfinite(each).all() for each in (network.theta, network.statistics)):
+        learnt = network.theta, network.statistics, *memory.vectors.values()
+        if not all(network.xp.isfinite(each).all() for each in learnt):
             raise FloatingPointError
         memory.epochs += 1
         state.epochs += 1

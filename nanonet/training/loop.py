@@ -1,6 +1,7 @@
 """The loop over epochs: train, validate, keep the best, decide whether to stop."""
 
 import dataclasses
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from nanonet.archive import FilePath
 from nanonet.backend import ALONE, Team, resident
 from nanonet.history import History
 from nanonet.network import Weights
+from nanonet.schedules import Schedule
 from nanonet.state import Memory, State
 
 from . import divergence
@@ -58,11 +60,18 @@ class Training:
             task = state.current_task
             self.judge = Judge(plan, task.metric_names, self.validation is not None)
             self._brief = self.judge.watched not in set(task.metric_names) - set(task.headline)
+            self._previous = state.history, state.optimizer
             state.history, state.optimizer = History(), plan.optimizer
             self.best: Weights | None = None
             if self.checkpoint:
                 self.best = self.checkpoint.start(plan, self.train, self.validation)
         self.history = state.history
+        memory, lr = state.memory(plan.optimizer), plan.optimizer.lr
+        ended = isinstance(lr, Schedule) and lr.has_ended(memory.steps, memory.epochs)
+        if ended and self.history.epochs < plan.epochs:
+            rate = plan.optimizer.rate(memory.steps, memory.epochs)
+            message = f"{lr!r} has ended, so the rate stays at {rate:g}. Pass a new optimizer=."
+            warnings.warn(message, stacklevel=3)
 
     def _open(self, path: FilePath | None) -> Checkpoint | None:
         return None if path is None else Checkpoint(path, self.state)
@@ -95,6 +104,8 @@ class Training:
             self._go_back(self._now)  # Ctrl-C may have landed in the middle of an update
             if isinstance(error, KeyboardInterrupt) and history.epochs:
                 self._write_checkpoint()  # or in the middle of this
+            if isinstance(error, TypeError | ValueError) and not history.epochs:  # a late refusal
+                self.state.history, self.state.optimizer = self._previous
             raise
         finally:
             if self.best:
@@ -131,7 +142,8 @@ class Training:
 
     def _call_back(self) -> None:
         answers = [callback(self.history) for callback in self.plan.callbacks]
-        if any(answers):
+        # Only a boolean counts: `lambda m, h: h.plot(path)` gives a figure, and does not mean stop.
+        if any(isinstance(answer, bool | np.bool_) and answer for answer in answers):
             self.history.stopped_by = "callback"
 
     def _write_checkpoint(self) -> None:

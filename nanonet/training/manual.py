@@ -32,6 +32,14 @@ def step(state: State, samples: Samples, optimizer: Optimizer) -> float:
         if not divergence.finite(cost, stepper.gradient):
             fault = divergence.first_fault(state, *batch)
             raise divergence.Diverged(f"{fault}, so the step was not taken.")
+        # Past this, squaring the gradient or multiplying it by the rate could overflow.
+        rate = optimizer.rate(state.memory(optimizer).steps, None)
+        largest = float(abs(stepper.gradient).max()) if stepper.gradient.size else 0
+        if largest * max(rate, 1) > np.finfo(state.network.dtype).max ** 0.5:
+            raise divergence.Diverged(
+                f"A gradient of {largest:.3g} at a rate of {rate:g} is too large, so the step was "
+                "not taken. Scale the data, or lower the rate."
+            )
         stepper.use(optimizer)
         stepper.descend(None)
     state.optimizer = optimizer

@@ -47,8 +47,8 @@ class Plan:
         self.shuffle = bool(checks.one_of("shuffle", self.shuffle, (True, False)))
         if self.target_loss is not None:
             checks.number("target_loss", self.target_loss)
-        if isinstance(self.balance, Mapping):
-            self.balance = dict(self.balance)
+        if items := getattr(self.balance, "items", None):  # a pandas Series too
+            self.balance = dict(items())
         else:
             checks.one_of(
                 "balance, unless a mapping,", self.balance, (None, "replicate", "weights")
