@@ -43,7 +43,7 @@ def predict(*, model: Path, data: Path, keep: tuple[str, ...], as_json: bool, fl
         values = preparation.values(grid)
         x, notes = preparation.encode(values).to_numpy(), grid.notes + preparation.remarks(values)
         places = [position(grid.names, name) for name in keep]
-        columns = [(grid.names[i], grid.columns[i].fillna("").str.strip()) for i in places]
+        columns = [(grid.names[i], grid.columns[i].str.strip()) for i in places]
     tell(*notes)
     answers = _answers(loaded, x)
     names = [f"{name} (input)" if name in answers else name for name, _ in columns] + list(answers)

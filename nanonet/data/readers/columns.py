@@ -31,6 +31,8 @@ class Cells:
     @functools.cached_property
     def _factors(self) -> tuple[Array, Array]:
         """Each row's place among the different cells, or -1 for a gap; and those cells."""
+        if self.series.dtype == "category" and self.grid.line:  # pandas has done it in reading
+            return self.series.cat.codes.to_numpy(), np.asarray(self.series.cat.categories)
         codes, distinct = self.series.factorize()
         return codes, np.asarray(distinct)
 
@@ -125,7 +127,7 @@ class Cells:
             spelling = {
                 t.casefold(): by_value[v] for t in texts if (v := _value(t)) in by_value
             } | spelling
-        counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:].tolist()
+        counts = np.bincount(codes[codes >= 0], minlength=len(texts)).tolist()
         for _, text in sorted(zip((-count for count in counts), texts, strict=True)):
             spelling.setdefault(text.casefold(), text)  # the commonest
         if not exact:
@@ -176,16 +178,18 @@ class Cells:
 
     def useless_text(self) -> str | None:
         """Why this column is no set of categories, if it is not."""
-        codes, distinct = self._factors
+        distinct = self._factors[1]
         some = [cells.tidy(cell) for cell in distinct[:100]]
         if not (some := [text for text in some if text not in cells.MISSING]):
             return "empty"
         if all(cells.DATE.fullmatch(text) for text in some):
             return "dates"
-        count, rows = len(distinct), int((codes >= 0).sum())
+        count = len(distinct)
         if count <= 2 * MOST_CATEGORIES:  # few enough to count them as `categories` would
             tidy = self.categories()
             count, rows = len(tidy.categories), int(tidy.notna().sum())
+        else:
+            rows = int(self._by_row(distinct != "", False).sum())
         most = min(rows / 2, MOST_CATEGORIES) if self.is_named_id() else rows / 2
         if count > max(most, 10) or count == rows >= 5:
             return "; ".join([f"an id or free text, {count:,} different values", *self._mixture()])

@@ -163,13 +163,15 @@ class _File:
     def _rows_at(self, chosen: Array) -> Iterator[Row]:
         """The rows for which `chosen` is true."""
         numbers = np.flatnonzero(chosen)
-        if len(numbers) and len(edges := self._line_edges) == self.row_count + 1:
+        if not len(numbers):
+            return iter(())
+        if len(edges := self._line_edges) == self.row_count + 1:
             # Each row is one line, so only these need cutting into cells.
             spans = zip(edges[numbers].tolist(), edges[numbers + 1].tolist(), strict=True)
             lines = (self.data[start:stop].decode() for start, stop in spans)
             records = dialect.records(lines, self.separator)
             return map(Row, (numbers + self.first_line).tolist(), records)
-        return itertools.compress(self._rows(), np.trim_zeros(chosen, "b").tolist())
+        return itertools.compress(self._rows(), chosen[: numbers[-1] + 1].tolist())
 
     @functools.cached_property
     def _line_edges(self) -> Array:
@@ -225,8 +227,12 @@ class _File:
             marks, written = {".", ","}, numeric
         if marks == {","}:
             self.notes.append("A comma is the decimal mark.")
-        width = max(span.stop, *(len(row.cells) for row in rows))
-        frame = self._parse(width, numeric - written, "," if marks == {","} else ".")
+        # With no column to spare, pandas 2 cuts a long row short if it starts one of its blocks.
+        width = max(span.stop + 1, *(len(row.cells) for row in rows))
+        decimal = "," if marks == {","} else "."
+        parsed = set() if decimal == self.separator else numeric - written
+        texts = {i: _text_dtype(rows, i) for i in span if i not in parsed}
+        frame = self._parse(width, span, texts, decimal)
         self.row_count = len(frame)
         kept = np.flatnonzero(self._check_rows(frame, span, numeric))
         if not len(kept):
@@ -236,8 +242,8 @@ class _File:
         def line(row: int) -> int:
             return self._row(kept[row]).line
 
-        first = columns[0].to_numpy()
-        if _TOTAL.fullmatch(cells.tidy(first[-1])) and (first == first[-1]).sum() == 1:
+        corner = columns[0].iloc[-1]
+        if _TOTAL.fullmatch(cells.tidy(corner)) and (columns[0] == corner).sum() == 1:
             last = line(len(kept) - 1)
             skip = self.options.spell("skip", [last])
             raise ValueError(f"line {last} is a row of totals. Delete it, or pass {skip}.")
@@ -250,12 +256,12 @@ class _File:
         if self.separator == " ":
             self.data = self.data.replace(b"\t", b" ")
 
-    def _parse(self, width: int, numeric: set[int], decimal: str) -> Any:
+    def _parse(self, width: int, span: range, texts: dict[int, Any], decimal: str) -> Any:
+        """`texts` has the dtype of each column that is to stay text. There, a gap is empty text."""
         import pandas as pd
 
-        numeric = set() if decimal == self.separator else numeric
         gaps = [*cells.MISSING, *self.options.missing]
-        markers: Any = {i: gaps if i in numeric else [""] for i in range(width)}
+        markers: Any = {i: gaps if i in span else [""] for i in range(width) if i not in texts}
         try:
             with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
                 return pd.read_csv(
@@ -263,21 +269,21 @@ class _File:
                     sep=self.separator,
                     names=range(width),
                     index_col=False,
-                    dtype={i: object for i in range(width) if i not in numeric},
+                    dtype=texts,
                     na_values=markers,
                     keep_default_na=False,
-                    decimal=decimal if numeric else ".",
+                    decimal="." if decimal == self.separator else decimal,
                     skipinitialspace=True,
                     skip_blank_lines=False,
                 )
         except pd.errors.ParserError:
             widest = last = 0
             for row in self._rows():
-                if any(map(cells.tidy, row.cells[width:])):
-                    raise self._wrong_length(row, width) from None
+                if any(map(cells.tidy, row.cells[span.stop :])):
+                    raise self._wrong_length(row, span.stop) from None
                 widest, last = max(widest, len(row.cells)), row.line
         if widest > width:
-            return self._parse(widest, numeric, decimal)
+            return self._parse(widest, span, texts, decimal)
         raise ValueError(f"line {last} opens a quotation mark that is never closed.")
 
     def _check_rows(self, frame: Any, span: range, numeric: set[int]) -> Array:
@@ -286,7 +292,8 @@ class _File:
             for number, cell in frame[i].dropna().items():
                 if cells.tidy(cell):
                     raise self._wrong_length(self._row(number), span.stop)
-        ends_in_gap = frame[span[-1]].isna().to_numpy()
+        last = frame[span[-1]]
+        ends_in_gap = (last.isna() | (last == "")).to_numpy()
         is_data, odd = np.ones(len(frame), bool), []
         doubtful = zip(np.flatnonzero(ends_in_gap), self._rows_at(ends_in_gap), strict=True)
         for number, row in doubtful:
@@ -300,7 +307,7 @@ class _File:
             is_data[number] = bool(texts) and not is_note
             if texts and (is_note or len(row.cells) < span.stop):
                 odd.append((number, row))
-        end = len(np.trim_zeros(is_data, "b"))
+        end = len(is_data) - is_data[::-1].argmax() if is_data.any() else 0
         for number, row in odd:
             if number >= end:
                 self.notes.append(f"Skipped line {row.line}, below the table.")
@@ -323,6 +330,13 @@ class _File:
             f"{self.separator!r}, but {len(row.cells)}. {advice} "
             f"To leave it out, pass {spell('skip', [row.line])}."
         )
+
+
+def _text_dtype(rows: list[Row], column: int) -> str:
+    """pandas reads repeated words faster as categories, but would convert 01 or TRUE among them."""
+    found = [cell.lower() for row in rows for cell in row.cells[column : column + 1] if cell]
+    words = {cell for cell in found if cell[0].isalpha()} - {"true", "false", "inf", "infinity"}
+    return "category" if words and len(set(found)) < 0.8 * len(found) else "object"
 
 
 def _span(sample: dialect.Sample, header: Row | None, rows: list[Row], expected: Expected) -> range:

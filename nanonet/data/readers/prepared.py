@@ -75,7 +75,7 @@ class Categories(Configurable):
     @classmethod
     def measure(cls, column: Cells) -> Self:
         found = column.limited_categories(exact=True, advice="Drop it from x.")
-        counts = np.bincount(found.codes + 1, minlength=len(found.categories) + 1)
+        counts = np.bincount(found.codes.astype(int) + 1, minlength=len(found.categories) + 1)
         names, seen = ["", *found.categories], np.flatnonzero(counts)
         return cls(column.name, [names[i] for i in seen], (counts[seen] / len(found)).tolist())
 

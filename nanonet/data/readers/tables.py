@@ -156,7 +156,7 @@ def _input(column: Cells, kind: str | None, alone: bool) -> tuple[Any, str]:
     spell, name = column.options.spell, column.name
     if kind == "drop":
         return None, "left out, as asked"
-    are_codes = column.is_named_id() or column.series.dtype.name == "category"
+    are_codes = column.is_named_id() or (not column.grid.line and column.series.dtype == "category")
     if kind == NUMBERS or (not kind and not are_codes and column.holds_numbers()):
         values = column.numbers(lenient=kind == NUMBERS)
         gaps = int(np.isnan(values).sum())

@@ -236,6 +236,11 @@ def test_columns_can_be_chosen(read):
     assert x.iloc[3].tolist() == [3, "01"]
 
 
+def test_labels_stay_as_they_are_written(read):
+    y = read(many(fraction, fraction, lambda i: ["TRUE", "FALSE"][i % 2])).y
+    assert y.tolist()[:2] == ["TRUE", "FALSE"]
+
+
 def test_case_and_na_are_kept_only_on_request(read):
     text = "a,y\n1.5,EU\n2.5,NA\n3.5,eu\n4.5,EU\n"
     table = read(text)
