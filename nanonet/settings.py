@@ -8,7 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from nanonet.backend import to_host
+from nanonet.backend import Array, to_host
+from nanonet.text import listing
+
+LARGEST_TEXT_ARRAY = 2**28  # bytes
 
 
 class Configurable:
@@ -33,6 +36,10 @@ class Configurable:
 
 class UnknownName(ValueError):
     """A file names a class or function that is neither built in nor given in `custom`."""
+
+
+class OverLimit(ValueError):
+    """A file asks for more than loading allows."""
 
 
 class CannotDescribe(TypeError):
@@ -100,7 +107,7 @@ def rebuild(data: Any, custom: Mapping[str, Any]) -> Any:
         case {"dict": pairs}:
             return dict(rebuild(pairs, custom))
         case {"array": items, "dtype": dtype}:
-            return np.array(rebuild(items, custom), dtype)
+            return _array(rebuild(items, custom), np.dtype(dtype))
         case {"date": text}:
             return datetime.date.fromisoformat(text)
         case {"datetime": text}:
@@ -110,13 +117,27 @@ def rebuild(data: Any, custom: Mapping[str, Any]) -> Any:
         case {"function": name}:
             return given(name)
         case {"class": name, "settings": settings}:
-            return _built_in_classes(Configurable)[name](**values(settings))
+            made = _built_in_classes(Configurable)[name](**values(settings))
+            if lost := made.settings().keys() - settings.keys():  # a default must not stand in
+                raise ValueError(f"{name} lacks its {min(lost)}")
+            return made
         case {"custom": name, "settings": settings}:
             # Its constructor may transform its arguments, so the attributes are put back instead.
             made = object.__new__(given(name))
             vars(made).update(values(settings))
             return made
+        case dict():
+            raise ValueError(f"no kind of value has the keys {listing(data)}")
     return data
+
+
+def _array(items: Any, dtype: np.dtype[Any]) -> Array:
+    """Text takes the same room for every item, so a short header could ask for a huge array."""
+    if dtype.kind == "V" or not dtype.itemsize:
+        raise ValueError(f"an array has the type {dtype}")
+    if dtype.kind in "SU" and np.array(items, object).size * dtype.itemsize > LARGEST_TEXT_ARRAY:
+        raise OverLimit(f"an array of text is over the limit of {LARGEST_TEXT_ARRAY >> 20} MiB")
+    return np.array(items, dtype)
 
 
 def _built_in_classes(base: type) -> dict[str, type]:
