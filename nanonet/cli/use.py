@@ -41,7 +41,10 @@ def predict(*, model: Path, data: Path, keep: tuple[str, ...], as_json: bool, fl
     else:
         grid = preparation.grid(data, flags, also_as_text=keep)
         values = preparation.values(grid)
-        x, notes = preparation.encode(values).to_numpy(), grid.notes + preparation.remarks(values)
+        x, notes = (
+            preparation.encode(values).to_numpy(),
+            [*grid.notes, *preparation.remarks(values)],
+        )
         places = [position(grid.names, name) for name in keep]
         columns = [(grid.names[i], grid.columns[i].str.strip()) for i in places]
     tell(*notes)

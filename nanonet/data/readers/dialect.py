@@ -31,11 +31,12 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Expected:
-    """What the caller knows already: names that a header would have, and likely widths."""
+    """What the caller knows already: names that a header would have, and the likely form."""
 
     names: Sequence[str] = ()
     widths: Sequence[int] = ()
     decimal_comma: bool = False
+    separator: str = ""
 
     def is_header(self, row: Row) -> bool:
         found = sum(place is not None for place in cells.find(row.cells, self.names))
@@ -158,6 +159,8 @@ def _is_header(sample: Sample, row: Row, below: Sequence[Row], numeric: set[int]
     if words:
         return (words >= len(values) and all(value % 1 == 0 for value in values)) or None
     new_category = any(2 * len(set(column[1:])) <= len(below) for column in texts)
+    if not values and any(columns[i][0] or i for i in numeric):
+        return None if new_category else False  # gaps where the numbers are
     if not values:
         return new_category or (False if numeric else None)
     if len(row.cells) > 2 and row.cells in (

@@ -39,6 +39,7 @@ class Grid:
     line: Callable[[int], int] | None = None  # in a file, where a row starts
     marks: set[str] = field(default_factory=set)  # the decimal marks that it is seen to use
     notes: list[str] = field(default_factory=list)
+    separator: str = ""
 
     def __len__(self) -> int:
         return len(self.columns[0])
@@ -197,7 +198,7 @@ class _File:
                 errors.append(error)
         if not samples:
             raise errors[0]
-        return max(samples, key=lambda sample: sample.merit)
+        return max(samples, key=lambda each: (each.merit, each.separator == expected.separator))
 
     def grid(self, expected: Expected, as_text: AsText | None) -> Grid:
         try:
@@ -225,8 +226,6 @@ class _File:
         marks = {self.options.decimal} if self.options.decimal else sample.marks(rows, numeric)
         if not marks and expected.decimal_comma:  # 1.234 would not mean what it did in training
             marks, written = {".", ","}, numeric
-        if marks == {","}:
-            self.notes.append("A comma is the decimal mark.")
         # With no column to spare, pandas 2 cuts a long row short if it starts one of its blocks.
         width = max(span.stop + 1, *(len(row.cells) for row in rows))
         decimal = "," if marks == {","} else "."
@@ -248,7 +247,17 @@ class _File:
             skip = self.options.spell("skip", [last])
             raise ValueError(f"line {last} is a row of totals. Delete it, or pass {skip}.")
         source = str(self.path)
-        return Grid(names, columns, bool(header), self.options, source, line, marks, self.notes)
+        return Grid(
+            names,
+            columns,
+            bool(header),
+            self.options,
+            source,
+            line,
+            marks,
+            self.notes,
+            self.separator,
+        )
 
     def _start_at(self, line: int) -> None:
         self.offset = sum(len(text.encode()) for text in itertools.islice(self._lines(), line - 1))

@@ -32,8 +32,9 @@ class Layout(Configurable):
         target: str | None,
         labels: list[Any] | None,
         decimal_comma: bool = False,
+        separator: str = "",
     ) -> None:
-        self.decimal_comma = decimal_comma
+        self.decimal_comma, self.separator = decimal_comma, separator
         self.names, self.has_header, self.target, self.labels = names, has_header, target, labels
 
     def __deepcopy__(self, memo: object) -> Self:
@@ -101,9 +102,9 @@ class TablePreparation(Preparation):
     def inputs(self, x: Any) -> Any:
         if not (is_path(x) or is_frame(x)):
             return x
-        values = self.values(self.grid(x, Options()))
+        values = self.values(grid := self.grid(x, Options()))
         if not is_table(x):  # a held-out part of the training table may well have rare ones
-            for note in self.unseen(values):
+            for note in grid.notes + self.unseen(values):
                 warnings.warn(note, stacklevel=2)
         return self.encode(values)
 
@@ -137,7 +138,9 @@ class TablePreparation(Preparation):
             return {i for i in places if i is not None} | positions(names, also_as_text)
 
         names = [column.name for column in self.columns] if layout.has_header else []
-        expected = Expected(names, [len(order) for order in self._orders()], layout.decimal_comma)
+        expected = Expected(
+            names, [len(order) for order in self._orders()], layout.decimal_comma, layout.separator
+        )
         return read_grid(source, options, expected, as_text)
 
     def _orders(self) -> list[list[str]]:
@@ -165,6 +168,10 @@ class TablePreparation(Preparation):
                 problem = f"has {len(grid.names)} columns, but the model's table had {full}"
                 problem += f", or {bare} without the target" * (bare < full)
             raise ValueError(f"{grid.source} {problem}.")
+        if grid.has_header and grid.line and not self.layout.has_header:
+            grid.notes.append("The first row is taken for a header, though training had none.")
+        elif not grid.has_header and len(self.columns) < len(grid.names) < len(self.layout.names):
+            grid.notes.append("A column is lacking, and it is taken to be the target.")
         lenient = positions(grid.names, grid.options.numbers)
         return {
             column.name: column.read(Cells(grid, place), place in lenient)

@@ -114,8 +114,9 @@ def read(source: Any, target: Column | None, options: Options) -> Table:
     if not inputs:
         reasons = "; ".join(f"{name!r} is {what}" for name, what in list(done.items())[:5])
         raise ValueError(f"{grid.source} has no column to learn from: {reasons}.")
+    grid.notes += ["A comma is the decimal mark."] * (grid.marks == {","})
     aimed = None if aim is None else grid.names[aim]
-    layout = Layout(grid.names, grid.has_header, aimed, labels, grid.marks == {","})
+    layout = Layout(grid.names, grid.has_header, aimed, labels, grid.marks == {","}, grid.separator)
     return _table(grid, inputs, y, layout, done)
 
 
@@ -171,7 +172,10 @@ def _input(column: Cells, kind: str | None, alone: bool) -> tuple[Any, str]:
     advice = f"To leave it out, pass {spell('drop', [name])}."
     found = column.limited_categories(bool(kind), advice)
     gaps = int(found.isna().sum())
-    told = [f"{_listed(found.categories, 'categories')}, one-hot", *column.remarks(found)]
+    told = [
+        f"{_listed(found.categories, 'category', 'categories')}, one-hot",
+        *column.remarks(found),
+    ]
     return found, "; ".join(told + [f"{gaps:,} missing, a category of their own"] * (gaps > 0))
 
 
@@ -186,12 +190,13 @@ def _target(column: Cells, kind: str | None) -> tuple[Any, str]:
     if kind == NUMBERS or (not kind and not quoted and column.holds_numbers()):
         return column.numbers(lenient=kind == NUMBERS), "the target: numbers"
     found = column.limited_categories(bool(kind), "Is it the right target?")
-    told = [f"the target: {_listed(found.categories, 'labels')}", *column.remarks(found)]
+    told = [f"the target: {_listed(found.categories, 'label', 'labels')}", *column.remarks(found)]
     return found, "; ".join(told)
 
 
-def _listed(names: Iterable[str], noun: str) -> str:
+def _listed(names: Iterable[str], one: str, several: str) -> str:
     shown = [cells.printable(name) for name in names]
+    noun = one if len(shown) == 1 else several
     return f"{len(shown):,} {noun} ({', '.join(shown[:4])}{', ...' * (len(shown) > 4)})"
 
 

@@ -59,6 +59,7 @@ def test_an_unseen_category_is_the_average_one_and_gets_a_warning(model):
     ],
     ids=["whole", "by name", "bare", "bare without target", "bare inputs"],
 )
+@pytest.mark.filterwarnings("ignore:Skipped 1 empty row", "ignore:A column is lacking")
 def test_a_raw_file_gives_a_row_for_each_row(model, tmp_path, text):
     (tmp_path / "new.csv").write_text(text)
     assert model.prepare(tmp_path / "new.csv").tolist() == [[9.5, 0, 1, 0], [2.5, 1, 0, 0]]
@@ -107,13 +108,15 @@ def test_like_reads_with_a_models_columns_and_your_options(model, tmp_path):
     [
         ("size;y\n1,5;p\n2,5;q\n", "size\n3,5\n4,25\n", [[3.5], [4.25]]),
         ("shop_id,y\n" + "07,p\n08,q\n" * 3, "shop_id,y\n08,p\n7,p\n", [[0, 1], [1, 0]]),
+        ("1.5,u,p\n2.5,u,q\n", "?,u\n1,u\n3,u\n", [[2, 1], [1, 1], [3, 1]]),
+        ("1.5\t\t2\tp\n2.5\t3\tq\n1\t1\tp\n", "7\t\t8\n", [[7, 8]]),
         ("p,1.5,2\nq,2.5,3\np,1,1\n", "7,8\n", [[7, 8]]),
     ],
-    ids=["one column", "codes", "target first"],
+    ids=["one column", "codes", "a gap first", "runs of tabs", "target first"],
 )
 def test_small_files_for_prediction(tmp_path, training, text, expected):
     (path := tmp_path / "t.csv").write_text(training)
-    model = new_model().build(*table(path, "y" if "y" in training else 0))
+    model = new_model().build(*table(path, 0 if training.startswith("p") else -1))
     path.write_text(text)
     assert model.prepare(path).tolist() == expected
 
