@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from nanonet import archive
+from nanonet import archive, vetting
 from nanonet.archive import FilePath
 from nanonet.backend import Array, device_module
 from nanonet.history import History
@@ -87,12 +87,14 @@ def weight_arrays(network: Network, weights: Weights, prefix: str = "") -> dict[
 def load(path: FilePath, custom: Iterable[Any], device: str) -> State:
     device_module(device)
     known = {each.__name__: each for each in ([custom] if isinstance(custom, type) else custom)}
-    header, arrays = archive.read(path)
+    header, arrays = vetting.read(path)
     with archive.reading(path):
         layers, loss = (rebuild(header[name], known) for name in ("layers", "loss"))
         network = Network(layers, loss, header["dtype"], device)
         state = State(network, **{name: rebuild(header[name], known) for name in FIELDS})
-        state.build(tuple(header["input_shape"]))
+        vetting.check_sizes(network, shape := tuple(header["input_shape"]), arrays)
+        state.build(shape)
+        vetting.check_choices(network, header)
         state.drawn, state.history = header["drawn"], read_history(header)
         network.restore(read_weights(network, arrays))
         network.set_frozen(frozenset(header["frozen"]))
@@ -101,6 +103,7 @@ def load(path: FilePath, custom: Iterable[Any], device: str) -> State:
             with contextlib.suppress(UnknownName):  # predicting should not need its class
                 state.optimizer = optimizer = rebuild(header["optimizer"]["rule"], known)
                 state.memories[optimizer] = read_memory(network, optimizer.state, header, arrays)
+        vetting.check_state(state)
     return state
 
 

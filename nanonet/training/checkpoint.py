@@ -6,7 +6,7 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from nanonet import archive, storage
+from nanonet import archive, checks, storage, vetting
 from nanonet.archive import FilePath
 from nanonet.backend import Array
 from nanonet.data.samples import Samples
@@ -36,7 +36,7 @@ class Checkpoint:
     def __init__(self, path: FilePath, state: State) -> None:
         self.path, self.state = path, state
         archive.check_writable(path)
-        self._stored = archive.read(path) if Path(path).exists() else None
+        self._stored = vetting.read(path) if Path(path).exists() else None
         if self._stored and "checkpoint" not in self._stored[0]:
             raise ValueError(f"{path} is a saved model, not a checkpoint. Choose another path.")
         if self._stored and not state.seed_was_given:
@@ -68,13 +68,14 @@ class Checkpoint:
             best, last = (storage.read_weights(network, arrays, prefix) for prefix in ("", "last/"))
             memory = storage.read_memory(network, plan.optimizer.state, header, arrays)
             history = storage.read_history(header)
+            vetting.check_choices(network, header)
+            if not isinstance(plan.optimizer.lr, Schedule):  # a callback may have changed it
+                plan.optimizer.lr = checks.number("lr", header["checkpoint"]["lr"], least=0)
         network.restore(last)
         network.set_frozen(frozenset(header["frozen"]))
         state.chosen_threshold = header["chosen_threshold"]
         state.memories[plan.optimizer], state.history = memory, history
         state.steps, state.epochs, state.run = header["steps"], header["epochs"], header["run"]
-        if not isinstance(plan.optimizer.lr, Schedule):
-            plan.optimizer.lr = header["checkpoint"]["lr"]  # a callback may have changed it
         print(f"Resuming {self.path} after epoch {history.epochs}.", file=sys.stderr)
         return best if history.best_epoch else None
 
