@@ -137,6 +137,18 @@ def test_labels_of_any_type_are_recorded(classes, texts, values):
     assert ("threshold" in facts) == (len(classes) == 2)
 
 
+def test_a_model_of_a_raw_table_records_its_prepared_columns():
+    rows = {"age": [20, None, 40, 60] * 5, "town": ["Ely", "Rye"] * 10, "y": [0, 1, 1, 0] * 5}
+    x, y = nn.read_table(pd.DataFrame(rows), target="y")
+    model = nn.Model([nn.Standardize(), nn.Dense(1)], nn.BinaryCrossEntropy(), seed=0).build(x, y)
+    facts, prepared = metadata(model), model.prepare(x)
+    np.testing.assert_allclose(run(exported(model), prepared), model(x), 0, 1e-5)
+    columns = dict(zip(json.loads(facts["columns"]), prepared.T.tolist(), strict=True))
+    assert columns["age"][:4] == [20, 40, 40, 60]
+    assert [each[:2] for name, each in columns.items() if "Rye" in name] == [[0, 1]]
+    assert '"fill": 40' in facts["preparation"]
+
+
 def test_several_labels_a_sample():
     model = nn.Model([nn.Dense(2)], nn.BinaryCrossEntropy())
     model.build(np.eye(2), pd.DataFrame({"wet": [0, 1], "cold": [1, 1]}))

@@ -7,6 +7,7 @@ from nanonet import archive, checks
 from nanonet.archive import FilePath
 from nanonet.data.tasks import Classification, MultiLabel, Regression
 from nanonet.model import Model
+from nanonet.settings import describe
 from nanonet.state import State
 
 from .graph import Graph, Node
@@ -60,6 +61,7 @@ def _metadata(state: State) -> dict[str, str]:
         "bounds": getattr(task, "bounds", None),
         "columns": state.columns,
         "target_columns": state.target_columns,
+        "preparation": describe(state.preparation),  # it is not in the graph
     }
     texts = {"task": TASKS[type(task)]}
     if (classes := getattr(task, "classes", state.classes)) is not None:
