@@ -1,17 +1,10 @@
 """Neural networks in NumPy, with backpropagation spelled out."""
 
 import importlib
-from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from . import architectures, augment, datasets, initializers, metrics, plots, schedules, testing
 from .backend import array_module, mpi
-from .cross_validation import cross_validate
-from .data.readers import read_images, read_table
-from .data.splits import folds, split
 from .explain import explain, worksheet
-from .gradcheck import check_gradients
-from .history import History
 from .layers import (
     GELU,
     AvgPool2D,
@@ -40,10 +33,18 @@ from .layers import (
     Unstandardize,
 )
 from .losses import BinaryCrossEntropy, CrossEntropy, Huber, Loss, MeanSquaredError, Quadratic
-from .model import Model, load
-from .onnx import export_onnx
 from .optimizers import SGD, Adam, AdamW, Optimizer, RMSProp
-from .training.divergence import Diverged
+
+if TYPE_CHECKING:
+    from . import architectures, augment, datasets, initializers, metrics, plots, schedules, testing
+    from .cross_validation import cross_validate
+    from .data.readers import read_images, read_table
+    from .data.splits import folds, split
+    from .gradcheck import check_gradients
+    from .history import History
+    from .model import Model, load
+    from .onnx import export_onnx
+    from .training.divergence import Diverged
 
 __version__ = "0.1.0"
 
@@ -110,9 +111,29 @@ __all__ = [
 ]
 
 
+# These load on first use, so that importing the package costs little more than NumPy does.
+_MODULE_OF = {
+    "Diverged": "training.divergence",
+    "History": "history",
+    "Model": "model",
+    "check_gradients": "gradcheck",
+    "cross_validate": "cross_validation",
+    "export_onnx": "onnx",
+    "folds": "data.splits",
+    "load": "model",
+    "read_images": "data.readers",
+    "read_table": "data.readers",
+    "split": "data.splits",
+}
+
 if not TYPE_CHECKING:  # or any misspelt name would pass the type checker
 
-    def __getattr__(name: str) -> ModuleType:
-        if name == "sklearn":  # it imports scikit-learn, which is optional and slow to load
-            return importlib.import_module("nanonet.sklearn")
+    def __getattr__(name: str) -> Any:
+        if name in _MODULE_OF:
+            return getattr(importlib.import_module(f"nanonet.{_MODULE_OF[name]}"), name)
+        if name in __all__ or name == "sklearn":  # which * leaves out, as it needs scikit-learn
+            return importlib.import_module(f"nanonet.{name}")
         raise AttributeError(f"module 'nanonet' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

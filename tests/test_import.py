@@ -15,7 +15,7 @@ def test_import_loads_only_numpy_and_the_standard_library():
     script = """
 import sys, numpy
 before = set(sys.modules)
-import nanonet
+from nanonet import *
 print(*{name.partition(".")[0] for name in set(sys.modules) - before})
 """
     assert set(output_of(script).split()) - sys.stdlib_module_names - {"numpy"} == {"nanonet"}
