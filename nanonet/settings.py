@@ -79,8 +79,9 @@ def describe(value: Any, where: str = "a value") -> Any:
         case _ if callable(value) and getattr(value, "__name__", "<").isidentifier():
             return {"function": value.__name__}
         case _ if isinstance(getattr(value, "dtype", None), np.dtype) and value.dtype.kind != "V":
-            plain = {"M": np.int64, "m": np.int64, "S": str}.get(value.dtype.kind, value.dtype)
-            items = to_host(value).astype(plain).tolist()
+            array, kind = to_host(value), value.dtype.kind
+            array = np.char.decode(array, "latin-1") if kind == "S" else array  # any bytes at all
+            items = (array.astype(np.int64) if kind in "mM" else array).tolist()
             return {"array": describe(items, where), "dtype": value.dtype.str}
     raise CannotDescribe(
         f"Cannot save {where}, a {type(value).__name__}. A file holds numbers, text, lists, "
@@ -137,7 +138,7 @@ def _array(items: Any, dtype: np.dtype[Any]) -> Array:
         raise ValueError(f"an array has the type {dtype}")
     if dtype.kind in "SU" and np.array(items, object).size * dtype.itemsize > LARGEST_TEXT_ARRAY:
         raise OverLimit(f"an array of text is over the limit of {LARGEST_TEXT_ARRAY >> 20} MiB")
-    return np.array(items, dtype)
+    return np.array(np.char.encode(items, "latin-1") if dtype.kind == "S" else items, dtype)
 
 
 def _built_in_classes(base: type) -> dict[str, type]:

@@ -192,3 +192,9 @@ def test_a_foreign_file_is_refused(path, header, arrays, message):
     rewrite(path, header, **arrays)
     with pytest.raises(ValueError, match=message):
         nn.load(path)
+
+
+def test_labels_of_any_bytes_are_saved(tmp_path):
+    x, y = np.eye(2), np.array(["é".encode(), b"\xff"])
+    nn.Model([nn.Dense(2)], nn.CrossEntropy()).build(x, y).save(tmp_path / "model.npz")
+    assert nn.load(tmp_path / "model.npz").classes == y.tolist()
