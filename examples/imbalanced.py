@@ -53,7 +53,7 @@ def from_folder(options):
 def scores_on(test_x, train, network: str, optimizer: str, balance: str, options) -> np.ndarray:
     """Train one combination, and give its probability of a positive for each test image."""
     layers = [nn.Standardize(), *NETWORKS[network]()]
-    model = nn.Model(layers, nn.BinaryCrossEntropy(), seed=options.seed)
+    model = nn.Model(layers, nn.BinaryCrossEntropy(), seed=options.seed, device=options.device)
     model.fit(
         *train,
         optimizer=OPTIMIZERS[optimizer],
@@ -103,6 +103,7 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--images", type=int, default=10_000, help="of CIFAR-10 (default: 10000)")
     parser.add_argument("--epochs", type=int, default=5, help="default: 5")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu")
     parser.add_argument("--output", type=Path, default=Path("output"), help="default: output")
     options = parser.parse_args(argv)
 
@@ -127,5 +128,5 @@ def main(argv: list[str] | None = None) -> None:
 if __name__ == "__main__":
     try:
         main()
-    except (OSError, ValueError) as error:
+    except (OSError, RuntimeError, ValueError) as error:
         sys.exit(f"error: {error}")
