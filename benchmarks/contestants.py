@@ -32,6 +32,7 @@ def run_nanonet(workload: Workload, job: str, report: Report, fast: bool = False
     x, y = workload.data(max(model.layers[-1].output_shape[0], 2))
     cost, _ = model.gradients(x[:8], y[:8])
     if job != "fit":
+        model.build(x, y)
         predict_for_ever(model.predict, x, workload, job, lambda: report(cost))
     model.fit(
         x,

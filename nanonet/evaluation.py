@@ -24,13 +24,16 @@ def infer(
             return infer(state, samples, team, ranks, onto)
     outputs = onto.zeros((count, *network.chain.output_shape), network.dtype)
     costs, own = np.zeros(count), ranks.share(count)
+    # Rows without a y are all of x, in order. A user's layer gets a copy, which it may spoil.
+    in_place = samples.y is None and network.is_built_in
 
     def work(group: Group) -> None:
         part = group.share(own.stop - own.start)
         share = slice(own.start + part.start, own.start + part.stop)
         for rows in parallel.blocks(share, parallel.block_rows(network)):
             group.check_others()
-            x = network.xp.asarray(samples.inputs(rows), network.dtype)
+            given = samples.x[rows] if in_place else samples.inputs(rows)
+            x = network.xp.asarray(given, network.dtype)
             output, _ = network.body.forward(x, Run(xp=network.xp, keeps_records=False))
             outputs[rows] = move(network.finish(output), onto)
             if samples.y is not None:

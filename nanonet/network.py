@@ -23,6 +23,7 @@ from nanonet.layers import (
 )
 from nanonet.layers.base import Gradients, assign
 from nanonet.losses import LogitLoss, Loss
+from nanonet.settings import is_built_in
 from nanonet.text import listing
 
 
@@ -92,6 +93,7 @@ class Network:
         self.chain.build(shape, rng)
         self.body = self.chain.without_last_leaf() if self.head else self.chain
         self.layers = [layer for _, layer in self.chain.walk()]
+        self.is_built_in = all(is_built_in(type(layer)) for layer in self.layers)
         # The values in the largest array of one sample's pass, which sizes blocks of samples.
         self.width = max(math.prod(s) for e in self.layers for s in (e.input_shape, e.output_shape))
         self.built = True

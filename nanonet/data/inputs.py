@@ -95,8 +95,9 @@ def refuse_non_finite(
 ) -> None:
     largest = np.finfo(dtype).max
     for rows in chunks(len(array), math.prod(array.shape[1:])):
-        usable = np.abs(array[rows]) <= largest
-        if not usable.all():
+        chunk = array[rows]
+        if not -largest <= chunk.min() <= chunk.max() <= largest:  # any NaN fails this too
+            usable = np.abs(chunk) <= largest
             row, *place = map(int, np.unravel_index(usable.argmin(), usable.shape))
             value = array[rows.start + row][tuple(place)]
             if len(place) > 1:

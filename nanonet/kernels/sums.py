@@ -29,6 +29,8 @@ def row_max(a: Array) -> Array:
     """The maximum along the last axis, in a shape that broadcasts against `a`."""
     if len(a) == 1 and a.ndim == 2 and type(a) is np.ndarray:
         return a[0, a.argmax(), ...]
+    if a.ndim == 2 and len(a) >= 32 * a.shape[1] and type(a) is np.ndarray:  # many short rows
+        return functools.reduce(np.maximum, a.T)[:, None]
     return a.max(axis=-1, keepdims=True)
 
 

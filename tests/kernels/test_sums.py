@@ -40,3 +40,10 @@ def test_every_way_of_multiplying(shape, layout):
     rng = np.random.default_rng(0)
     left, right = rng.normal(size=shape[:2]), lay_out(rng.normal(size=shape[1:]), layout)
     assert_allclose(kernels.dot(left, right), np.einsum("ij,jk", left, right), atol=1e-11)
+
+
+@pytest.mark.parametrize("shape", [(1, 5), (4, 5), (200, 1), (200, 5), (2, 3, 4)])
+def test_sums_and_maxima_of_rows(shape):
+    a = np.random.default_rng(0).normal(size=shape)
+    assert_allclose(a - kernels.row_max(a), a - a.max(axis=-1, keepdims=True), strict=True)
+    assert_allclose(a / kernels.row_sum(a), a / a.sum(axis=-1, keepdims=True), strict=True)

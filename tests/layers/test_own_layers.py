@@ -115,3 +115,16 @@ def test_a_fault_is_found_where_the_models_gradients_are_all_zero(scale, init):
     )
     assert not report
     assert "Flipped" in str(report)
+
+
+class Careless(nn.Layer):
+    def forward(self, a, run):
+        a *= 2
+        return a, nn.Saved()
+
+
+@pytest.mark.parametrize("layer", [Careless(), nn.Flatten()], ids=repr)
+def test_predicting_neither_changes_nor_hands_back_the_callers_array(layer):
+    x = X.astype(np.float32)
+    nn.Model([layer], nn.Quadratic())(x)[...] = 0
+    assert_array_equal(x, X.astype(np.float32))
