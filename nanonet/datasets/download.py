@@ -68,13 +68,13 @@ class _Bar:
         self._task = self._bar.add_task(name, total=None)
 
     def __enter__(self) -> "_Bar":
-        self._bar.start()
         return self
 
     def __exit__(self, *error: Any) -> None:
         self.close()
 
     def update(self, count: int) -> None:
+        self._bar.start()  # no sooner, or Pooch's own message would land on the bar's line
         self._bar.update(self._task, total=self.total or None, advance=count)
 
     def reset(self) -> None:
