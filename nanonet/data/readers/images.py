@@ -20,7 +20,7 @@ from nanonet.data.preparation import Preparation
 from nanonet.data.splits import Part
 from nanonet.text import listing
 
-from .grid import is_path
+from .sources import is_path
 
 MOST_PIXELS = 150_000_000
 _GREY = ("1", "L", "LA", "La", "I", "F")

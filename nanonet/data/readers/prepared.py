@@ -16,8 +16,9 @@ from nanonet.text import listing
 from . import cells
 from .columns import Cells
 from .dialect import Expected
-from .grid import Grid, is_frame, is_path, read_grid
+from .grid import Grid
 from .options import Column, Options
+from .sources import is_frame, is_path, read_grid
 
 LAYOUT = "nanonet.layout"  # the key in a DataFrame's `attrs` that marks it as read_table's
 

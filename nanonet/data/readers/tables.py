@@ -16,9 +16,10 @@ from nanonet.data.splits import Part
 from . import cells
 from .columns import Cells
 from .dialect import Expected
-from .grid import Grid, read_grid
+from .grid import Grid
 from .options import Column, Options
 from .prepared import LAYOUT, Layout, TablePreparation, position, positions
+from .sources import read_grid
 
 NUMBERS = "numbers"
 
