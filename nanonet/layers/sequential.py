@@ -11,11 +11,9 @@ import numpy as np
 
 from nanonet import checks
 from nanonet.backend import Array, Shape, array_module
-from nanonet.settings import is_built_in
 
-from .activations import ReLU
 from .base import Batches, Gradients, Layer, Saved
-from .pooling import MaxPool2D
+from .route import Route
 from .run import Run, Visit
 
 
@@ -32,11 +30,11 @@ class Sequential(Layer):
             copy.deepcopy(checks.instance(f"Layer {i}", layer, Layer, "Dense(10)"))
             for i, layer in enumerate(layers)
         ]
-        self._arrange()
+        self._route = Route(self.children())
 
     def forward(self, a: Array, run: Run) -> tuple[Array, Saved]:
         trace, keeps, records = run.trace, run.training or run.keeps_records, []
-        for name, layer in self._quick_order if trace is None else self._order:
+        for name, layer in self._route.quickest if trace is None else self._route.as_written:
             output, saved = layer.forward(a, run)
             if trace is not None:
                 trace[layer] = Visit(a, output, saved)
@@ -48,11 +46,11 @@ class Sequential(Layer):
     def backward(self, saved: Saved, delta: Array, run: Run) -> tuple[Array, Gradients]:
         records = list(saved.records) if run.keeps_records else saved.records
         needed_below = run.needs_input_gradient
-        skipped = 0 if needed_below else self._before_parameters  # these have no use for an error
+        skipped = 0 if needed_below else self._route.untrained
         gradients = {}
         for left in range(len(records) - skipped, 0, -1):
             name, layer, record = records.pop()
-            run.needs_input_gradient = needed_below or left > self._spared
+            run.needs_input_gradient = needed_below or left > self._route.spared
             delta_below, own = layer.backward(record, delta, run)
             if run.trace is not None:
                 visit = run.trace[layer]
@@ -63,24 +61,8 @@ class Sequential(Layer):
         run.needs_input_gradient = needed_below
         return delta, gradients
 
-    def _arrange(self) -> None:
-        """Work out once what would otherwise slow every pass."""
-        self._order = [(f"{name}.", layer) for name, layer in self.children().items()]
-        # A ReLU and a max-pool give the same bits in either order; pooled, there is less to do.
-        self._quick_order = order = list(self._order)
-        for i in range(len(order) - 1):
-            if type(order[i][1]) is ReLU and type(order[i + 1][1]) is MaxPool2D:
-                order[i], order[i + 1] = order[i + 1], order[i]
-        has = [any(_may_train(each) for _, each in layer.walk()) for layer in self.layers]
-        self._before_parameters = first = has.index(True) if any(has) else len(has)
-        # The lowest layer need not find the error below it. But a user's layer with others inside
-        # would pass that word on to all of them.
-        inside = [each for layer in self.layers[first : first + 1] for _, each in layer.walk()]
-        self._spared = int(all(is_built_in(type(each)) or not each.children() for each in inside))
-
     def settings(self) -> dict[str, Any]:
-        derived = ("_order", "_quick_order", "_before_parameters", "_spared")
-        return {name: value for name, value in super().settings().items() if name not in derived}
+        return {name: value for name, value in super().settings().items() if name != "_route"}
 
     def children(self) -> dict[str, Layer]:
         return {str(i): layer for i, layer in enumerate(self.layers)}
@@ -90,7 +72,7 @@ class Sequential(Layer):
         for layer in self.layers:
             shape = layer.build(shape, rng)
         self.output_shape = shape
-        self._arrange()
+        self._route = Route(self.children())
         return shape
 
     def learn(self, inputs: Batches, targets: Batches) -> None:
@@ -113,13 +95,5 @@ class Sequential(Layer):
         *kept, last = self.layers
         shorter = Sequential([])
         shorter.layers = [*kept, last.without_last_leaf()] if isinstance(last, Sequential) else kept
-        shorter._arrange()
+        shorter._route = Route(shorter.children())
         return shorter
-
-
-def _may_train(layer: Layer) -> bool:
-    """An array that a user's layer made for itself may be meant to: its `backward` will tell."""
-    if is_built_in(type(layer)) or type(layer).backward is Layer.backward:
-        return bool(layer.parameter_names)
-    arrays = (each for each in layer.settings().values() if isinstance(each, np.ndarray))
-    return bool(layer.parameter_names) or any(each.dtype.kind == "f" for each in arrays)
