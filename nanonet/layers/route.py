@@ -1,6 +1,7 @@
 """The work that a pass through a chain of layers can leave out without changing its result."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,8 +12,14 @@ from .base import Layer
 from .pooling import MaxPool2D
 
 
+@dataclass(init=False)
 class Route:
     """Worked out once, when the chain is built. Each layer goes with its parameters' prefix."""
+
+    as_written: list[tuple[str, Layer]]
+    quickest: list[tuple[str, Layer]]
+    untrained: int
+    spared: int
 
     def __init__(self, layers: Mapping[str, Layer]) -> None:
         self.as_written = [(f"{name}.", layer) for name, layer in layers.items()]
