@@ -3,7 +3,7 @@ VENV ?= .venv
 CUDA ?= 13
 BIN := $(VENV)/bin
 
-.PHONY: sonar test lint bench gpu-check mpi-bench clean
+.PHONY: sonar test lint docs bench gpu-check mpi-bench clean
 
 sonar: $(VENV)/.base
 	$(BIN)/python examples/sonar.py $(ARGS)
@@ -17,6 +17,9 @@ lint: $(VENV)/.extra-test $(VENV)/.extra-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: $(VENV)/.extra-docs
+	$(BIN)/mkdocs build --strict
+
 bench: $(VENV)/.extra-bench
 	$(BIN)/python benchmarks/speed.py $(ARGS)
 
@@ -27,7 +30,7 @@ mpi-bench: $(VENV)/.extra-devices
 	$(BIN)/python benchmarks/mpi.py $(ARGS)
 
 clean:
-	rm -rf $(VENV) build *.egg-info
+	rm -rf $(VENV) build site *.egg-info
 
 $(VENV)/.base: setup.cfg
 	$(PYTHON) -m venv $(VENV)
