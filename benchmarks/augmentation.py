@@ -45,7 +45,7 @@ def pillow_sharpness(images):
     return np.stack([ImageEnhance.Sharpness(Image.fromarray(each)).enhance(5) for each in images])
 
 
-def median_seconds(jobs, rounds, repeats=1):
+def seconds_in_turn(jobs, rounds, repeats=1):
     """The jobs take turns, so that a change in the machine's speed falls on all alike."""
     times = {name: [] for name in jobs}
     for _ in range(rounds + 1):
@@ -54,7 +54,12 @@ def median_seconds(jobs, rounds, repeats=1):
             for _ in range(repeats):
                 job()
             times[name].append((time.perf_counter() - start) / repeats)
-    return {name: statistics.median(each[1:]) for name, each in times.items()}
+    return {name: each[1:] for name, each in times.items()}  # the first round warms up
+
+
+def median_seconds(jobs, rounds, repeats=1):
+    times = seconds_in_turn(jobs, rounds, repeats)
+    return {name: statistics.median(each) for name, each in times.items()}
 
 
 def compare(ours, peers, images):

@@ -4,7 +4,6 @@ Both frameworks keep the data on the card, start from the same weights and must 
 """
 
 import argparse
-import contextlib
 import dataclasses
 import functools
 import itertools
@@ -17,7 +16,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from contestants import run_nanonet, run_torch
+from contestants import Nanonet
 from workloads import MAIN, Workload
 
 import nanonet as nn
@@ -33,24 +32,19 @@ class OnGpu(Workload):
         return super().model().to("gpu")
 
 
-class Enough(Exception):
-    pass
-
-
-def time_rounds(run: Callable, workload: Workload, rounds: int) -> tuple[float, float]:
+def time_rounds(kind: Callable, workload: Workload, rounds: int) -> tuple[float, float]:
     """The median milliseconds a step after a round to warm up, and the cost at the start."""
-    ends, costs = [], []
+    model, ends = workload.model(), []
+    contestant = kind(workload, model, *workload.data(model))
+    cost = contestant.cost()
 
-    def report(cost: float) -> None:
+    def enough() -> bool:
         ends.append(time.perf_counter())
-        costs.append(cost)
-        if len(ends) > rounds:
-            raise Enough
+        return len(ends) > rounds
 
-    with contextlib.suppress(Enough):
-        run(workload, "fit", report)
+    contestant.fit(enough)
     seconds = statistics.median(end - start for start, end in itertools.pairwise(ends))
-    return 1000 * seconds / workload.steps, costs[0]
+    return 1000 * seconds / workload.steps, cost
 
 
 def verdict(speed: float, target: float) -> list[str]:
@@ -59,12 +53,14 @@ def verdict(speed: float, target: float) -> list[str]:
 
 def race(name: str, rounds: int, tf32: bool) -> tuple[float, float]:
     """Milliseconds a step: nanonet's, and PyTorch's in the better of its memory formats."""
+    from peer_torch import Torch
+
     workload = dataclasses.replace(MAIN[name], steps=max(MAIN[name].steps, LEAST_STEPS))
-    ours, cost = time_rounds(run_nanonet, OnGpu(**vars(workload)), rounds)
+    ours, cost = time_rounds(Nanonet, OnGpu(**vars(workload)), rounds)
     theirs = []
-    for last in {False, len(workload.shape) > 1}:
-        run = functools.partial(run_torch, fused=True, last=last, device="cuda")
-        milliseconds, their_cost = time_rounds(run, workload, rounds)
+    for last in {False, workload.images}:
+        kind = functools.partial(Torch, channels_last=last, device="cuda")
+        milliseconds, their_cost = time_rounds(kind, workload, rounds)
         if not math.isclose(cost, their_cost, rel_tol=1e-2 if tf32 else 1e-3):
             sys.exit(f"{name}: nanonet's cost is {cost}, but PyTorch's is {their_cost}")
         theirs.append(milliseconds)
@@ -81,7 +77,7 @@ def time_all(names: list[str], rounds: int, tf32: bool) -> None:
     rows, times = [], {}
     for name in names:
         times[name], theirs = race(name, rounds, tf32)
-        target = CONVOLUTION_TARGET if len(MAIN[name].shape) > 1 else MLP_TARGET
+        target = CONVOLUTION_TARGET if MAIN[name].images else MLP_TARGET
         rows.append(
             [name, f"{times[name]:.3g}", f"{theirs:.3g}", *verdict(theirs / times[name], target)]
         )
@@ -90,7 +86,7 @@ def time_all(names: list[str], rounds: int, tf32: bool) -> None:
     print(table(["ms a step", "nanonet", "PyTorch", "speed", "target", ""], rows))
     if gpu := times.get("pyramidnet-110"):
         os.environ["OMP_NUM_THREADS"] = "2"
-        cpu, _ = time_rounds(run_nanonet, MAIN["pyramidnet-110"], 2)
+        cpu, _ = time_rounds(Nanonet, MAIN["pyramidnet-110"], 2)
         speed, target, outcome = verdict(cpu / gpu, CPU_TARGET)
         print(f"\npyramidnet-110: {speed} the speed of two cores; target {target}, {outcome}")
 

@@ -17,7 +17,7 @@ import timeit
 from pathlib import Path
 
 import numpy as np
-from workloads import MAIN, OPTIMIZERS, Workload
+from workloads import MAIN, Workload
 
 import nanonet as nn
 from nanonet.backend import Group
@@ -58,11 +58,12 @@ def network_seconds(counter: Counter, machines: int) -> float:
 def train(name: str) -> dict[str, list[float]]:
     """Seconds for a step in each timed epoch, and for gathering a batch's rows."""
     workload = dataclasses.replace(MAIN[name], steps=STEPS[name])
-    (x, y), ends = workload.data(10), []
-    workload.model().fit(
+    model, ends = workload.model(), []
+    x, y = workload.data(model)
+    model.fit(
         x,
         y,
-        optimizer=OPTIMIZERS[workload.optimizer](),
+        optimizer=workload.new_optimizer(),
         batch_size=workload.batch,
         epochs=EPOCHS,
         callbacks=[lambda model, history: ends.append(time.perf_counter())],

@@ -1,121 +1,112 @@
-"""Time `fit` or `predict` beside PyTorch: python benchmarks/speed.py [NAME ...]
+"""Time nanonet beside PyTorch, JAX and scikit-learn, and make Markdown tables and a chart.
 
 Each contestant has its own process, and they take turns, a round at a time. PyTorch runs in
 several ways and the fastest counts. All start from the same weights and must agree on the cost.
+To use fewer cores, start it under taskset: JAX heeds no thread variable.
 """
 
 import argparse
-import contextlib
-import math
-import multiprocessing
-import resource
-import statistics
-import subprocess
 import sys
 import time
-from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Iterator
+from pathlib import Path
 
-from contestants import run_nanonet, run_torch
-from workloads import MAIN, OTHERS
+import machine
+import results
+from race import race, ways
+from report import markdown
+from workloads import MAIN, UNTUNED, WORKLOADS
 
-from nanonet.text import table
-
-WORKLOADS = MAIN | OTHERS
-JOBS = {"fit": "ms a step", "one": "ms to predict one", "many": "ms to predict all"}
-
-
-class Result(NamedTuple):
-    times: list[float]  # milliseconds a step or call, in each round
-    megabytes: float
-
-    @property
-    def median(self) -> float:
-        return statistics.median(self.times)
-
-    def __str__(self) -> str:
-        return f"{self.median:.4g} ({min(self.times):.4g}-{max(self.times):.4g})"
+JOBS = ["fit", "one", "many"]
+GROUPS = {"main": list(MAIN), "untuned": list(UNTUNED), "waits": ["waits"]}
+RUNS = Path(__file__).parents[1] / "build" / "bench"
+WAIT_ROUNDS = 3  # at most
 
 
-def contestant(name: str, job: str, run: Callable, pipe) -> None:
-    """Work for ever, waiting for a turn before each round."""
-    started = time.perf_counter()
-
-    def report(cost: float) -> None:
-        nonlocal started
-        milliseconds = (time.perf_counter() - started) * 1000 / WORKLOADS[name].calls(job)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        pipe.send((cost, milliseconds, peak / (2**20 if sys.platform == "darwin" else 2**10)))
-        pipe.recv()
-        started = time.perf_counter()
-
-    run(WORKLOADS[name], job, report)
-
-
-def race(name: str, job: str, rounds: int) -> tuple[Result, Result, Result]:
-    """nanonet as installed by default, nanonet with Numba, and the best of PyTorch."""
-    images = len(WORKLOADS[name].shape) > 1
-    ways = [partial(run_nanonet, fast=fast) for fast in (False, True)]
-    ways += [
-        partial(run_torch, fused=True, last=images),
-        partial(run_torch, fused=images, last=False),
-    ]
-    context, pipes, costs = multiprocessing.get_context("spawn"), [], []
-    with contextlib.ExitStack() as stack:
-        for run in ways:
-            ours, theirs = context.Pipe()
-            process = context.Process(target=contestant, args=(name, job, run, theirs))
-            process.start()
-            theirs.close()
-            stack.callback(process.kill)
-            pipes.append(ours)
-            costs.append(ours.recv()[0])  # the first round warms up
-        if not all(math.isclose(cost, costs[0], rel_tol=1e-3) for cost in costs):
-            sys.exit(f"{name}: the contestants disagree on the cost: {costs}")
-        turns = [[take_turn(pipe) for pipe in pipes] for _ in range(rounds)]
-    plain, fast, *torch = (
-        Result([time for _, time, _ in own], own[-1][2]) for own in zip(*turns, strict=True)
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("names", nargs="*", help=f"of: {', '.join([*GROUPS, *WORKLOADS])}; by default all")
+    add("--job", choices=JOBS, help="only train, or predict one sample, or predict many")
+    add("--eager", action="store_true", help="race against eager PyTorch only, which is quick")
+    add("--rounds", type=int, default=5, help="timed rounds, after one to warm up (5)")
+    add(
+        "--limit",
+        type=float,
+        default=45,
+        metavar="SECONDS",
+        help="for torch.compile, and for JAX, to compile and warm up a workload (45; 0 for none)",
     )
-    return plain, fast, min(torch, key=lambda result: result.median)
+    add(
+        "--redraw", type=Path, metavar="FOLDER", help="only make the tables and chart of a past run"
+    )
+    options = parser.parse_args()
+    if unknown := set(options.names) - {*GROUPS, *WORKLOADS}:
+        parser.error(f"nothing is named {min(unknown)}; see --help")
+    if options.rounds < 1 or not 0 <= options.limit < 10**6:
+        parser.error("--rounds must be at least 1, and --limit a number of seconds, or 0 for none")
+    if options.redraw and not (options.redraw / results.FILE).is_file():
+        parser.error(f"{options.redraw} holds no {results.FILE}")
+    return options
 
 
-def take_turn(pipe) -> tuple[float, float, float]:
-    time.sleep(0.15)  # for the threads of the one before to stop spinning
-    pipe.send(None)
-    return pipe.recv()
+def selected(options: argparse.Namespace) -> list[str]:
+    names = options.names or [
+        "main",
+        *(["untuned"] if options.job in (None, "fit") else []),
+        *([] if options.job or options.eager else ["waits"]),
+    ]
+    chosen = {each for name in names for each in GROUPS.get(name, [name])}
+    return [name for name in (*WORKLOADS, "waits") if name in chosen]
 
 
-def import_times() -> list[float]:
-    def once(module: str) -> float:
-        code = (
-            f"import time; t = time.perf_counter(); import {module}; print(time.perf_counter() - t)"
-        )
-        return float(subprocess.check_output([sys.executable, "-c", code])) * 1000
+def measure(name: str, options: argparse.Namespace) -> Iterator[dict]:
+    if name == "waits":
+        from waits import waits  # contestants' processes import this file, and must stay light
 
-    pairs = [(once("nanonet"), once("numpy")) for _ in range(15)]
-    return [statistics.median(times) for times in zip(*pairs, strict=True)]
+        yield from waits(min(options.rounds, WAIT_ROUNDS))
+        return
+    workload, tuned = WORKLOADS[name], name in MAIN
+    jobs = [options.job] if options.job else JOBS if tuned else ["fit"]
+    chosen = ways(workload, options.eager or not tuned, options.limit or None)
+    precision = "" if workload.dtype == "float32" else f" in {workload.dtype}"
+    about = f"{workload.about}{precision}; {workload.batch:,}; {workload.optimizer}"
+    facts = {"about": about, "tuned": tuned, "rows": workload.rows, "dtype": workload.dtype}
+    operations = workload.operations()
+    for row in race(name, jobs, chosen, options.rounds, cold=tuned and "fit" in jobs):
+        speeds = (results.speed(row, ours) for ours in results.OURS)
+        shown = (f"{speed:.2f}×" if speed else "failed" for speed in speeds)
+        print(f"{name}, {row['job']}: {', '.join(shown)}", file=sys.stderr)
+        yield row | facts | {"operations": operations[row["job"]]}
+
+
+def show(folder: Path) -> None:
+    from chart import chart
+
+    about, rows = results.read(folder)
+    print(text := markdown(about, rows))
+    (folder / "tables.md").write_text(text, encoding="utf-8")
+    if figure := chart(rows):
+        figure.savefig(folder / "speed.png")
+    print(f"The results are in {folder}", file=sys.stderr)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"of: {', '.join(WORKLOADS)}; by default all")
-    parser.add_argument("--job", choices=JOBS, default="fit")
-    parser.add_argument("--rounds", type=int, default=5)
-    arguments = parser.parse_args()
-    if unknown := set(arguments.names) - set(WORKLOADS):
-        parser.error(f"no workload is named {min(unknown)}")
-    rows = []
-    for name in arguments.names or WORKLOADS:
-        plain, fast, torch = race(name, arguments.job, arguments.rounds)
-        speeds = [f"{torch.median / ours.median:.2f}x" for ours in (plain, fast)]
-        print(f"{name}: {', '.join(speeds)}", file=sys.stderr)
-        memory = [f"{each.megabytes:.0f}" for each in (plain, torch)]
-        rows.append((name, torch, plain, speeds[0], fast, speeds[1], *memory))
-    header = ["PyTorch", "nanonet", "speed", "with Numba", "speed", "nanonet MB", "PyTorch MB"]
-    print(table([JOBS[arguments.job], *header], rows))
-    if not arguments.names:
-        print("\nimport nanonet: {:.0f} ms; import numpy: {:.0f} ms".format(*import_times()))
+    options = parse()
+    if options.redraw:
+        return show(options.redraw)
+    started, folder = time.perf_counter(), RUNS / time.strftime("%Y%m%d-%H%M%S")
+    folder.mkdir(parents=True)
+    results.append(folder, machine.describe() | {"rounds": options.rounds})
+    try:
+        for name in selected(options):
+            for row in measure(name, options):
+                results.append(folder, row | {"elapsed": time.perf_counter() - started})
+    except KeyboardInterrupt:
+        sys.exit("Interrupted.")
+    finally:
+        show(folder)
+    print(f"That took {(time.perf_counter() - started) / 60:.1f} minutes.", file=sys.stderr)
 
 
 if __name__ == "__main__":
