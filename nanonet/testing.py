@@ -88,10 +88,10 @@ def check_layer(
         built, x = case.make(layer)
         report = check_gradients(built, x, training=case.training, seed=case.seed)
     except Exception as error:
-        raise AssertionError(
-            f"The smallest failing case has {case}. It raises {type(error).__name__}: {error}\n"
-            "If the layer is not meant to take this case, narrow shape=, rows= or the options."
-        ) from error
+        message = f"The smallest failing case has {case}. It raises {type(error).__name__}: {error}"
+        if isinstance(error, ValueError | IndexError):  # as a shape that does not suit it would
+            message += "\nIf it is not meant to take this case, narrow shape=, rows= or an option."
+        raise AssertionError(message) from error
     raise AssertionError(f"The smallest failing case has {case}.\nx =\n{x}\n{report}")
 
 

@@ -1,8 +1,25 @@
 """Plain text for reports and messages."""
 
 import io
+import re
 import sys
+import unicodedata
 from collections.abc import Iterable, Sequence
+
+SPELLED = {"δ": "delta", "γ": "gamma", "β": "beta", "μ": "mu", "σ": "sigma", "η": "eta"}
+SPELLED |= {"ε": "epsilon", "λ": "lambda", "κ": "kappa", "α": "alpha", "ρ": "rho", "ξ": "xi"}
+SPELLED |= {"π": "pi"}
+_ASCII = SPELLED | {"φ": "phi", "′": "'", "∂": "d", "Σ": "sum", "√": "sqrt", "ᵀ": "^T", "−": "-"}
+_ASCII |= {"×": "*", "½": "(1/2)", "⊙": "(.)", "≤": "<=", "…": "...", "\u0302": "hat"}
+_ASCII |= {"₁": "1", "₂": "2"}
+
+
+def for_console(text: str) -> str:
+    """`text`, spelled out in ASCII unless the standard output takes Unicode."""
+    if (getattr(sys.stdout, "encoding", None) or "utf").lower().startswith("utf"):
+        return text
+    text = re.sub("[⁰¹²³⁴-⁹]+", lambda run: "^" + unicodedata.normalize("NFKC", run[0]), text)
+    return text.translate(str.maketrans(_ASCII)).encode("ascii", "backslashreplace").decode()
 
 
 def table(header: Sequence[object], rows: Iterable[Sequence[object]], left: int = 1) -> str:

@@ -84,3 +84,12 @@ def test_without_hypothesis_it_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "hypothesis", None)
     with pytest.raises(ImportError, match="pip install hypothesis"):
         check_layer(nn.Tanh)
+
+
+def test_a_slip_in_the_code_is_not_put_down_to_the_case():
+    class Misspelt(nn.Tanh):
+        def backward(self, saved, delta, run):
+            return delta * saved.slope, {}
+
+    with pytest.raises(AssertionError, match=r"AttributeError: .*'slope'$"):
+        check_layer(Misspelt, examples=2)

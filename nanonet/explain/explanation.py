@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import html
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -17,13 +18,20 @@ from nanonet.text import listing
 
 from .layout import Document, Layout
 from .nodes import Graph
-from .quantity import printable
+from .quantity import Quantity, printable
 from .record import Record
 from .solution import solve
 
 
 class Explanation:
-    """One training step, worked out. `explanation["delta2"]` is the array of that name."""
+    """One training step, worked out. `explanation["delta2"]` is the array of that name.
+
+    Attributes:
+        steps: The steps, in order.
+        cost: The batch's cost before the update.
+        new_cost: Its cost after the update.
+        gradients: By parameter name, as from `model.gradients`.
+    """
 
     title = "One step of backpropagation"
     most_worked = 4  # a result with more entries has only one of them worked out
@@ -41,12 +49,18 @@ class Explanation:
         self.gradients = {name: record.gradients[name] for name in record.network.parameters}
 
     def __getitem__(self, name: str) -> Array:
-        named = {key: each for step in self.steps for key, each in step.quantities.items()}
-        named |= {step.name: step.result for step in self.steps}
-        if name not in named:
+        if name not in self._named:
             results = listing((step.name for step in self.steps), most=40)
             raise KeyError(f"Nothing is named {name!r}. The steps give {results}.")
-        return named[name].value
+        return self._named[name].value
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._named)
+
+    @functools.cached_property
+    def _named(self) -> dict[str, Quantity]:
+        named = {key: each for step in self.steps for key, each in step.quantities.items()}
+        return named | {step.name: step.result for step in self.steps}
 
     def _introduction(self) -> list[str]:
         record, count = self._record, len(self._record.x)

@@ -97,11 +97,8 @@ class Artist:
 
     def _pixel(self, y: int, x: int, i: int, j: int, kind: str = "term1") -> Box:
         """What cell (i, j) covers when the window stops at (y, x)."""
-        (sy, sx), (dy, dx), (top, left) = (
-            self.window.stride,
-            self.window.dilation,
-            self.window.before,
-        )
+        window = self.window
+        (sy, sx), (dy, dx), (top, left) = window.stride, window.dilation, window.before
         return Box(sy * y + dy * i - top, sx * x + dx * j - left, kind=kind)
 
     def _patch(self, y: int, x: int, kind: str = "term1", label: str = "") -> Box:

@@ -6,6 +6,8 @@ import ast
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from nanonet.text import for_console
+
 from .quantity import Quantity
 from .typeset import LATEX, MATHML, TEXT, Text, figure
 
@@ -36,10 +38,10 @@ class Formula:
         return "".join(f'<math displaystyle="true">{each}</math>' for each in self._pieces(MATHML))
 
     def __str__(self) -> str:
-        return self.text
+        return for_console(self.text)
 
     def __repr__(self) -> str:
-        return f"<{self.text}>"
+        return f"<{self}>"
 
     def _pieces(self, style: Text) -> list[str]:
         setter, pieces = Setter(style, self.quantities, self.digits), []

@@ -30,7 +30,7 @@ def page(document: Document, graph: Graph, digits: int) -> str:
         for name in (probe.step.parameter, probe.weight.name, probe.step.name):
             numbers[name, probe.index] = number
 
-    def figure(step: Step, lines: list[Line]) -> Figure | None:
+    def picture(step: Step, lines: list[Line]) -> Figure | None:
         known = lines and step.layer
         return figure_for(nodes[step.layer], step, lines[0].workings[0]) if known else None
 
@@ -40,7 +40,7 @@ def page(document: Document, graph: Graph, digits: int) -> str:
         diagram=diagram,
         probes=probed,
         probe_numbers=numbers,
-        figure_for=figure,
+        figure_for=picture,
         digits=digits,
         samples=len(graph.record.x),
     )

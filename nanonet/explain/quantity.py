@@ -8,12 +8,9 @@ from typing import Literal
 import numpy as np
 
 from nanonet.backend import Array, Shape
+from nanonet.text import SPELLED
 
 Index = tuple[int, ...]
-
-SPELLED = {"δ": "delta", "γ": "gamma", "β": "beta", "μ": "mu", "σ": "sigma", "η": "eta"}
-SPELLED |= {"ε": "epsilon", "λ": "lambda", "κ": "kappa", "α": "alpha", "ρ": "rho", "ξ": "xi"}
-SPELLED |= {"π": "pi"}
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from nanonet.backend import Array
+from nanonet.text import for_console
 
 from .equation import Equation
 from .formula import Formula
@@ -22,9 +23,7 @@ class Step:
     why: str
     equations: list[Equation]
     headline: Formula | None = None  # all of them in one, as the book writes it
-    values: tuple[
-        Quantity, ...
-    ] = ()  # where there is no equation: what went in, then what came out
+    values: tuple[Quantity, ...] = ()  # with no equation: what went in, then what came out
     phase: Phase = "forward"
     layer: str = ""  # its path in the model
     parameter: str = ""  # the name in `model.parameters` of what it differentiates or updates
@@ -35,14 +34,17 @@ class Step:
 
     @property
     def name(self) -> str:
+        """That of the result, as `explanation[name]` takes it."""
         return self.result.name
 
     @property
     def value(self) -> Array:
+        """The result, as an array."""
         return self.result.value
 
     @property
     def formula(self) -> Formula | None:
+        """The equation that sums it up, with `text`, `latex` and `mathml`."""
         return self.headline or (self.equations[-1].formula if self.equations else None)
 
     @property
@@ -52,4 +54,4 @@ class Step:
         return {each.name: each for each in (*named, *self.values)}
 
     def __repr__(self) -> str:
-        return f"<Step {self.name!r}: {self.title}>"
+        return for_console(f"<Step {self.name!r}: {self.title}>")

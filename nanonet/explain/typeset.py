@@ -6,8 +6,10 @@ import html
 import unicodedata
 from collections.abc import Sequence
 
+from nanonet.text import SPELLED
+
 from .escaping import latex_text
-from .quantity import SPELLED, Symbol
+from .quantity import Symbol
 
 SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 HAT = "\u0302"

@@ -8,7 +8,7 @@ from rich.console import Console, Group
 from rich.segment import SegmentLines
 
 from .layout import Document
-from .terminal import Screen, as_text
+from .terminal import as_text, styled, worked_step
 
 # An arrow comes as an escape sequence, or on Windows as a pair of characters.
 KEY = re.compile(r"\x1b[\[O].|[\x00\xe0].|.", re.DOTALL)
@@ -28,17 +28,17 @@ def walk(document: Document) -> None:
     if not (console.is_terminal and sys.stdin.isatty()):  # there is nobody to press a key
         print(as_text(document))
         return
-    screen, layouts, at, scrolled = Screen(console), document.layouts, 0, 0
+    layouts, at, scrolled = document.layouts, 0, 0
     with console.screen() as display:
         while True:
-            opening = map(screen.text, [*document.introduction, ""] if at == 0 else [])
-            lines = console.render_lines(Group(*opening, screen.step(layouts[at], len(layouts))))
+            opening = map(styled, [*document.introduction, ""] if at == 0 else [])
+            lines = console.render_lines(Group(*opening, worked_step(layouts[at], len(layouts))))
             room = max(console.height - 1, 1)
             scrolled = max(min(scrolled, len(lines) - room), 0)
             shown = (lines[scrolled:] + [[]] * room)[:room]
             keys = " right: next   left: back   q: quit "
             keys += "  up, down: scroll " * (len(lines) > room)
-            display.update(SegmentLines(shown, new_lines=True), screen.text(keys, "reverse"))
+            display.update(SegmentLines(shown, new_lines=True), styled(keys, "reverse"))
             try:
                 pressed = KEY.findall(click.getchar()) or [""]
             except (KeyboardInterrupt, EOFError):

@@ -16,12 +16,11 @@ from nanonet.model import Model
 from nanonet.optimizers import SGD
 
 from .documents import render, save
-from .excerpt import Excerpt
 from .explanation import Explanation
 from .layout import Document
 from .terminal import as_text
 
-RATE = 0.1
+RATE, DIGITS = 0.1, 6
 WEIGHTS = (-1, -0.5, 0.5, 1, 2)
 
 
@@ -65,14 +64,14 @@ class Worksheet:
         while not self._is_fair():
             self._draw(rng)
         title = f"Backpropagation by hand: {self.kind}, sheet {self.seed}"
-        self.answers = answers = Explanation(self.model, self.x, self.y, SGD(RATE), digits=6)
+        self.answers = answers = self._solve()
         answers.title, answers.most_worked = f"{title}, answers", 9
 
         found = {each.result.name for step in answers.steps for each in step.equations}
         layouts = answers.document.layouts[:-1]  # the new cost would need a calculator
         given = {e.quantity.name: e for layout in layouts for e in layout.operands}
         found.add("won2")  # seeing which cell won is part of the exercise
-        excerpts: list[Excerpt] = [each for name, each in given.items() if name not in found]
+        excerpts = [each for name, each in given.items() if name not in found]
         introduction = [
             KINDS[self.kind].story,
             "Take one step of gradient descent. A superscript is a layer's number, indices count "
@@ -100,7 +99,10 @@ class Worksheet:
             return False
         if not all(0 < np.abs(each).max() <= 6 for each in gradients.values()):
             return False
-        return Explanation(self.model, self.x, self.y, SGD(RATE), 6).new_cost < cost
+        return self._solve().new_cost < cost
+
+    def _solve(self) -> Explanation:
+        return Explanation(self.model, self.x, self.y, SGD(RATE), DIGITS)
 
     def save(self, path: FilePath) -> None:
         """Write the questions as a page to print (.html), Markdown (.md) or LaTeX (.tex)."""

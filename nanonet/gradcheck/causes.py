@@ -23,11 +23,10 @@ TOLERANCE = 1e-5
 
 EXPLANATIONS = {
     "missing": "Backward gave no gradient for it.",
-    "stray": "Backward gave a gradient under this name, but the layer has no such parameter.",
+    "stray": "Backward gave a gradient under this name, but the layer has no such parameter. "
+    "To train an array, return it from initial_parameters.",
     "not finite": "The gradient holds a NaN or an infinity.",
     "forward": "Forward gives a NaN or an infinity at or next to this input.",
-    "in place": "The layer changes an array that it is given, which other layers still need. "
-    "Look for +=, *= or an assignment into its input or into δ.",
     "zeros": "Backward gives only zeros.",
     "no derivative": "Likely cause: a forgotten φ′. Backward hands δ on unchanged, where it should "
     "multiply it by the layer's own derivative.",

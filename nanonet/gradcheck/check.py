@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from nanonet import checks
+from nanonet.backend import to_host
 from nanonet.layers import Layer
 from nanonet.model import Model
 
-from . import causes
+from . import causes, conduct
 from .differences import Checker, is_comparable, suspects
 from .problems import LayerProblem, ModelProblem, Problem, of_layer
 from .report import Fault, Finding, GradientReport
@@ -30,15 +31,22 @@ def check_gradients(
 ) -> GradientReport:
     """Check `(layer, x)` or `(model, x, y)` in float64, on a copy. The report is true if it passes.
 
-    Of each array it checks one random direction through all the entries, and up to `entries`
-    single ones: by default 40, and fewer or none in a large network. If the check fails, the
-    report names the layer at fault and the likely cause.
+    If the check fails, the report names the layer at fault and the likely cause.
+
+    Args:
+        training: The mode of the pass. Dropout keeps one mask throughout.
+        entries: How many single entries of each array to try, besides one random direction
+            through them all. By default 40, and fewer or none in a large network.
+        seed: Decides the entries, the directions, and the random δ that a layer is given.
     """
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(checks.whole("seed", seed, least=0))
     if entries is not None:
         checks.whole("entries", entries)
     if isinstance(subject, Model) != (y is not None):
-        raise TypeError("Call check_gradients(layer, x) or check_gradients(model, x, y).")
+        raise TypeError(
+            "Call check_gradients(layer, x) or check_gradients(model, x, y). "
+            "To check a loss, make it a model's."
+        )
     problem: Problem
     with np.errstate(all="ignore"):
         if isinstance(subject, Model):
@@ -53,6 +61,8 @@ def check_gradients(
 
 def _examine(problem: Problem, entries: int | None) -> GradientReport:
     try:
+        if isinstance(problem, LayerProblem) and (rule := conduct.broken_rule(problem)):
+            return GradientReport((), _faults_inside(problem, entries) or (_breach(problem, rule),))
         checker = Checker(problem)
     except Exception:
         # An error of the wrong shape makes an innocent layer further down raise.
@@ -74,17 +84,22 @@ def _examine(problem: Problem, entries: int | None) -> GradientReport:
 
 
 def _faults_inside(problem: Problem, entries: int | None) -> tuple[Fault, ...]:
-    return tuple(fault for part in problem.parts() for fault in _examine(part, entries).faults)
+    # A layer is not to blame for a NaN that it was handed.
+    parts = (part for part in problem.parts() if np.isfinite(to_host(part.x)).all())
+    return tuple(fault for part in parts for fault in _examine(part, entries).faults)
 
 
 def _writers_inside(problem: Problem) -> tuple[Fault, ...]:
     """Such a layer has right gradients itself, and spoils those of its neighbours."""
     faults: list[Fault] = []
     for part in problem.parts():
-        if part.changes_its_arguments():
-            own = Fault(part.path, repr(part.layer), _NO_ARRAY, *causes.explained("in place"))
-            faults += _writers_inside(part) or [own]
+        if conduct.changes_its_arguments(part):
+            faults += _writers_inside(part) or [_breach(part, "in place")]
     return tuple(faults)
+
+
+def _breach(problem: LayerProblem, rule: str) -> Fault:
+    return Fault(problem.path, repr(problem.layer), _NO_ARRAY, rule, conduct.RULES[rule])
 
 
 def _fault(problem: LayerProblem, checker: Checker, finding: Finding) -> Fault:
@@ -105,5 +120,5 @@ _UNPLACED = Fault(
     _NO_ARRAY,
     "unknown",
     "Each layer and the loss pass by themselves, so no cause can be named. Look for a layer that "
-    "keeps something between calls, or that misreads run.needs_input_gradient.",
+    "misreads run.needs_input_gradient.",
 )

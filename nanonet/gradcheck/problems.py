@@ -13,9 +13,8 @@ import numpy as np
 
 from nanonet.backend import Array, array_module, to_host
 from nanonet.data.inputs import as_inputs
-from nanonet.layers import Layer, Run, Saved
+from nanonet.layers import Layer, Run, Saved, Visit
 from nanonet.layers.base import Gradients, join
-from nanonet.layers.run import Visit
 from nanonet.losses import Loss
 from nanonet.model import Model
 from nanonet.settings import is_built_in
@@ -32,7 +31,8 @@ class Problem:
     def __init__(
         self, layer: Layer, x: Array, run: Callable[..., Run], rng: np.random.Generator, path: str
     ) -> None:
-        self.layer, self.x, self.run, self.rng, self.path = layer, x.copy(), run, rng, path
+        self.layer, self.run, self.rng, self.path = layer, run, rng, path
+        self.x = x.astype(np.float64)
 
     def terms(self) -> Array:
         raise NotImplementedError
@@ -102,9 +102,12 @@ class LayerProblem(Problem):
     def terms(self) -> Array:
         return self.output() * self.delta
 
-    def gradients(self, delta: Array = None) -> Gradients:
+    def gradients(self, delta: Array = None, meanwhile: Array = None) -> Gradients:
+        """`meanwhile` is another input, to go forward between the two passes."""
         run = self.run()
         _, saved = self.layer.forward(self.x.copy(), run)
+        if meanwhile is not None:
+            self.layer.forward(meanwhile, self.run())
         delta = run.xp.asarray(self.delta if delta is None else delta).copy()
         result = self.layer.backward(saved, delta, run)
         if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], Mapping)):
@@ -113,13 +116,6 @@ class LayerProblem(Problem):
                 "dict of its parameters' gradients, which is {} if it has none."
             )
         return {INPUT: result[0], **result[1]}
-
-    def changes_its_arguments(self) -> bool:
-        run = self.run()
-        given = self.rng.normal(size=self.x.shape), self.delta
-        x, delta = (run.xp.asarray(each).copy() for each in given)
-        self.layer.backward(self.layer.forward(x, run)[1], delta, run)
-        return not all(map(np.array_equal, given, (to_host(x), to_host(delta))))
 
 
 class ModelProblem(Problem):

@@ -3,7 +3,7 @@
 import textwrap
 from dataclasses import dataclass
 
-from nanonet.text import table
+from nanonet.text import for_console, table
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Fault:
                 f"Worst entry {list(found.entry)}: "
                 f"backward gives {found.backward:.6g}, measured {found.measured:.6g}."
             )
-        return "\n  ".join([*lines, *textwrap.wrap(self.explanation, 94)])
+        return for_console("\n  ".join([*lines, *textwrap.wrap(self.explanation, 94)]))
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,4 +68,4 @@ class GradientReport:
             lines.append(table(header, rows, left=3))
         if any(each.kinks for each in self.findings):
             lines.append("Kinks are corners, such as ReLU's at 0. Backward is right next to them.")
-        return "\n".join([*lines, *(f"\n{fault}" for fault in self.faults)])
+        return for_console("\n".join([*lines, *(f"\n{fault}" for fault in self.faults)]))

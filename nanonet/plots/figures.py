@@ -23,9 +23,11 @@ def panels(
     return made, made.subplots(rows, columns, squeeze=False).ravel()
 
 
-def grid(path: Destination, count: int, most: int, size: tuple[float, float]) -> tuple[Figure, Any]:
-    """`count` panels, with at most `most` in a row."""
-    figure, axes = panels(path, min(count, most), -(-count // most), size)
+def grid(
+    path: Destination, count: int, across: int, size: tuple[float, float]
+) -> tuple[Figure, Any]:
+    """`count` panels, with at most `across` in a row."""
+    figure, axes = panels(path, min(count, across), -(-count // across), size)
     for spare in axes[count:]:
         spare.remove()
     return figure, axes[:count]

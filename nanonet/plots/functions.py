@@ -32,7 +32,7 @@ def activation_curves(
         if found is None:
             raise ValueError(f"{layer!r} has no single curve: it does not work entry by entry.")
         curves.append([each.reshape(len(z), -1)[:, 0] for each in found])
-    figure, axes = grid(path, len(chosen), most=4, size=(2.9, 2.8))
+    figure, axes = grid(path, len(chosen), across=4, size=(2.9, 2.8))
     for panel, layer, (a, slope) in zip(axes, chosen, curves, strict=True):
         panel.plot(z, a, label="φ(z)")
         panel.plot(z, slope, "--", label="φ′(z)")

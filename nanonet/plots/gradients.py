@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from nanonet.backend import Array, array_module, to_host
-from nanonet.layers import Activation, Layer, Run
+from nanonet.layers import Activation, Layer, Run, Visit
 from nanonet.layers.base import channels_of
-from nanonet.layers.run import Visit
 from nanonet.losses import LogitLoss
 from nanonet.settings import is_built_in
 
@@ -87,7 +86,7 @@ def unit_slopes(model: Subject, x: Any, path: Destination = None) -> Figure:
     found = list(_slopes(model, x))
     if not found:
         raise ValueError("The model has no element-wise activation, such as a hidden ReLU().")
-    figure, axes = grid(path, len(found), most=3, size=(4.2, 3))
+    figure, axes = grid(path, len(found), across=3, size=(4.2, 3))
     for panel, (name, slopes) in zip(axes, found, strict=True):
         dead: Array = ~slopes.any(axis=0)
         flat = slopes < FLAT

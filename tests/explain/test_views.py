@@ -76,6 +76,8 @@ def test_a_name_cannot_style_or_steer_the_terminal():
 def test_it_prints_where_there_is_no_greek(encoding, monkeypatch):
     monkeypatch.setattr(sys, "stdout", out := io.TextIOWrapper(io.BytesIO(), encoding))
     print(cases.mazur(), *(nn.explain(*cases.case(name)) for name in ("one sample", "norms")))
+    steps = nn.explain(*cases.case("one sample")).steps
+    print(steps, *(step.formula for step in steps))
     out.seek(0)
     printed = out.read()
     assert "delta^1 = ((w^2)^T delta^2) (.) phi'(z^1)" in printed
@@ -159,3 +161,9 @@ def test_overlapping_patches_are_counted():
     patches = {box[:2] for box in pixels.boxes if box.height == 2}
     assert len(patches) == 3
     assert patches < {(0, 0), (0, 1), (1, 0), (1, 1)}  # those that hold the middle pixel
+
+
+def test_the_names_can_be_listed_and_looked_for():
+    explanation = cases.mazur()
+    assert {"delta1", "dC/da1", "w2"} <= set(explanation)
+    assert "delta3" not in explanation

@@ -126,22 +126,19 @@ class CostRule:
         return "kappa[n] * "
 
     def _cancellation(self, binary: bool, weight: str, rounded: bool) -> Step:
-        def equation(source: str) -> str:
-            return (
-                source.replace("@", self.at) if weight or not binary else source.replace("[@]", "")
-            )
+        def equation(source: str, indexed: bool) -> str:
+            return source.replace("@", self.at) if indexed else source.replace("[@]", "")
 
         a, long_way = self.terms["a"], []
         if not rounded:
             by_a = "(a[@] - t[@]) / (a[@] * (1 - a[@]))" if binary else "-t[@] / a[@]"
-            source = equation(f"d[@] = {weight}({by_a}){self.mean}")
+            source = equation(f"d[@] = {weight}({by_a}){self.mean}", bool(weight) or not binary)
             long_way.append(self._define("d", source, a.like(a.symbol.error)))
             if binary:
                 long_way.append(self._define("s", "s = a * (1 - a)", slope_of(self.terms["z"])))
             chain = "d * s" if binary else "a[n, j] * (d[n, j] - sum(d[n, k] * a[n, k], k))"
             long_way.append(Equation(("g = " if binary else "g[n, j] = ") + chain, **self.terms))
-        short = f"g[@] = {weight}(a[@] - t[@]){self.mean}"
-        short = short.replace("@", self.at) if weight else short.replace("[@]", "")
+        short = equation(f"g[@] = {weight}(a[@] - t[@]){self.mean}", bool(weight))
         slope = "φ′ = a(1 − a)" if binary else "the factor a in the softmax's slope φ′"
         why = (
             f"The cost's derivative divides by {slope}, and the chain rule multiplies by it. "
