@@ -22,7 +22,7 @@ def network() -> nn.Model:
     return model
 
 
-def main(arguments: list[str] | None = None) -> None:
+def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     view = parser.add_mutually_exclusive_group()
     view.add_argument("--walk", action="store_true", help="show a step at a time")
@@ -32,7 +32,7 @@ def main(arguments: list[str] | None = None) -> None:
         "--hold-biases", action="store_true", help="update only the weights, as Mazur does"
     )
     parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu")
-    options = parser.parse_args(arguments)
+    options = parser.parse_args(argv)
 
     model = network()
     if options.hold_biases:

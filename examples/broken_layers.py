@@ -165,10 +165,10 @@ EXERCISES = [
 ]
 
 
-def main(arguments=None):
+def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("number", nargs="?", type=int, choices=range(1, len(EXERCISES) + 1))
-    chosen = parser.parse_args(arguments).number
+    chosen = parser.parse_args(argv).number
     for number, (layer, shape) in enumerate(EXERCISES, 1):
         report = nn.check_gradients(layer, np.random.default_rng(0).normal(size=(4, *shape)))
         if chosen is None:

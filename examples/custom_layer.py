@@ -1,6 +1,7 @@
 """Write a layer, check it, and train with it: Swish, with a slope that each unit learns."""
 
 import argparse
+import sys
 
 import numpy as np
 
@@ -23,7 +24,11 @@ class Swish(nn.Layer):
         return delta * s + inner * self.beta, {"beta": (inner * z).sum(axis=0)}
 
 
-def main(device="cpu"):
+def main(argv=None):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu")
+    device = parser.parse_args(argv).device
+
     print(nn.check_gradients(Swish(), np.random.default_rng(0).normal(size=(4, 3))))
     nn.testing.check_layer(Swish)  # needs Hypothesis; silent if every case passes
 
@@ -32,14 +37,12 @@ def main(device="cpu"):
     model = nn.Model(layers, nn.BinaryCrossEntropy(), seed=0, device=device)
     model.fit(*train, optimizer=nn.Adam(0.01), epochs=30, progress=False)
     print(f"Test accuracy: {model.evaluate(*test)['accuracy']:.0%}")
-    print("β, which started at 1:", model.parameters["2.beta"].round(2))
+    print("beta, which started at 1:", model.parameters["2.beta"].round(2))
     return model
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu")
     try:
-        main(parser.parse_args().device)
+        main()
     except (ImportError, RuntimeError) as error:
-        parser.error(str(error))
+        sys.exit(f"error: {error}")

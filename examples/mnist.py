@@ -26,7 +26,7 @@ DATA = {"mnist": nn.datasets.mnist, "fashion": nn.datasets.fashion_mnist}
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--network", choices=NETWORKS, default="convnet")
-    parser.add_argument("--data", choices=DATA, default="mnist")
+    parser.add_argument("--dataset", choices=DATA, default="mnist")
     parser.add_argument("--root", help="a folder that has the data (default: download it)")
     parser.add_argument("--epochs", type=int, help="default: 15, or 30 for nielsen")
     parser.add_argument("--seed", type=int, default=0)
@@ -34,7 +34,7 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--output", type=Path, default=Path("output"), help="default: output")
     options = parser.parse_args(argv)
 
-    (x, y), (x_test, y_test) = DATA[options.data](options.root)
+    (x, y), (x_test, y_test) = DATA[options.dataset](options.root)
     x, x_test = x.astype("float32") / 255, x_test.astype("float32") / 255
     layers, loss, training = NETWORKS[options.network]()
     if options.epochs is not None:
@@ -51,7 +51,7 @@ def main(argv: list[str] | None = None) -> None:
     print(f"Trained in {seconds:.0f} s; epoch {history.best_epoch} was best on validation.\n")
     print(model.evaluate(x_test, y_test))
 
-    name = options.output / f"{options.data}-{options.network}"
+    name = options.output / f"{options.dataset}-{options.network}"
     history.plot(f"{name}.png")
     model.save(f"{name}.npz")
     print(f"\nSaved {name}.png and {name}.npz, which takes pixels from 0 to 1.")

@@ -41,7 +41,7 @@ def train_classroom(train, validation, seed, options):
     model.fit(
         *train,
         validation=validation,  # the weights with the lowest cost on these rows are kept
-        optimizer=nn.SGD(options.rate),
+        optimizer=nn.SGD(options.lr),
         epochs=options.epochs,
         batch_size=1,
         target_loss=1e-4,
@@ -100,7 +100,7 @@ def trace(x, y, hidden, marks, seed, options):
     """The test accuracy and output error after each of `marks` epochs."""
     train, _, test = nn.split(x, y, FRACTIONS, seed=seed)
     model = classroom_model(hidden, options.units, seed, options.device)
-    optimizer = nn.SGD(options.rate)
+    optimizer = nn.SGD(options.lr)
     for more in np.diff(marks, prepend=0):  # each fit carries on from the last
         model.fit(*train, optimizer=optimizer, epochs=more, batch_size=1, progress=False)
         error = nn.metrics.mae(targets(test.y, options.units), model(test.x))
@@ -166,7 +166,7 @@ class Margin(nn.Loss):
 def train_1988(x, y, seed, hidden, options):
     layers = small_network(hidden, 2, options.units, limit=0.3)
     model = nn.Model(layers, Margin(), classes=CLASSES, seed=seed, device=options.device)
-    optimizer = nn.SGD(options.rate)
+    optimizer = nn.SGD(options.lr)
     model.fit(x, y, optimizer=optimizer, epochs=options.epochs, batch_size=1, progress=False)
     return model
 
@@ -184,9 +184,9 @@ def table(x, y, options):
 # The command line.
 
 DEFAULTS = {
-    classroom: {"hidden": [5], "epochs": 100, "rate": 0.1, "repeats": 15},
-    sweep: {"hidden": [0, 2, 5, 20], "epochs": 1000, "rate": 0.1, "repeats": 5},
-    table: {"hidden": list(PUBLISHED), "epochs": 300, "rate": 2.0, "repeats": 3},
+    classroom: {"hidden": [5], "epochs": 100, "lr": 0.1, "repeats": 15},
+    sweep: {"hidden": [0, 2, 5, 20], "epochs": 1000, "lr": 0.1, "repeats": 5},
+    table: {"hidden": list(PUBLISHED), "epochs": 300, "lr": 2.0, "repeats": 3},
 }
 
 
@@ -199,7 +199,7 @@ def fail(message):
     sys.exit(f"sonar.py: {message}")
 
 
-def parse(arguments):
+def parse(argv):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.error = fail
     mode = partial(parser.add_mutually_exclusive_group().add_argument, action="store_const")
@@ -208,7 +208,7 @@ def parse(arguments):
     add = parser.add_argument
     add("--hidden", type=int, nargs="+", help="hidden units; several for --sweep or --table")
     add("--epochs", type=int, help="passes over the training rows")
-    add("--rate", type=float, help="learning rate")
+    add("--lr", type=float, help="learning rate")
     add("--units", choices=UNITS, default="logistic", help="range 0 to 1, or -1 to 1")
     add("--seed", type=int, default=0, help="of the first split, its weights and its shuffling")
     add("--repeats", type=int, help="how many seeds to average over")
@@ -216,9 +216,9 @@ def parse(arguments):
     add("--device", choices=("cpu", "gpu"), default="cpu")
     add("--output", type=Path, default="output", help="folder for pictures (default: output)")
     parser.set_defaults(run=classroom)
-    parser.set_defaults(**DEFAULTS[parser.parse_args(arguments).run])
-    options = parser.parse_args(arguments)
-    for name, least in {"hidden": 0, "epochs": 1, "rate": 0, "seed": 0, "repeats": 1}.items():
+    parser.set_defaults(**DEFAULTS[parser.parse_args(argv).run])
+    options = parser.parse_args(argv)
+    for name, least in {"hidden": 0, "epochs": 1, "lr": 0, "seed": 0, "repeats": 1}.items():
         if not least <= np.min(getattr(options, name)) < np.inf:
             fail(f"--{name} must be a number from {least} up")
     if options.run is classroom and len(options.hidden) > 1:
@@ -227,9 +227,9 @@ def parse(arguments):
     return options
 
 
-def main(arguments=None):
+def main(argv=None):
     sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
-    options = parse(arguments)
+    options = parse(argv)
     try:
         x, y = nn.datasets.sonar(options.data)
         if x.min() < 0 or set(y) != set(CLASSES):

@@ -66,10 +66,10 @@ def test_the_classroom_report_agrees_with_its_rows(run, units, rock):
     assert is_picture("output/sonar-curves.png")
 
 
-@pytest.mark.parametrize("option", [("--seed", 1), ("--rate", 1), ("--hidden", 0), ("--epochs", 4)])
+@pytest.mark.parametrize("option", [("--seed", 1), ("--lr", 1), ("--hidden", 0), ("--epochs", 4)])
 def test_an_option_changes_the_outputs_and_a_rerun_does_not(option):
     def outputs(*arguments):
-        options = sonar.parse([*QUICK, "--rate", "0.5", *map(str, arguments)])
+        options = sonar.parse([*QUICK, "--lr", "0.5", *map(str, arguments)])
         train, validation, _ = nn.split(X, Y, sonar.FRACTIONS)
         return sonar.train_classroom(train, validation, options.seed, options)(X)
 
@@ -149,8 +149,8 @@ def test_another_file_is_read(run, tmp_path):
         ("--hidden -1", "--hidden"),
         ("--hidden 2 3", "--sweep"),
         ("--epochs 0", "--epochs"),
-        ("--rate nan", "--rate"),
-        ("--rate fast", "--rate"),
+        ("--lr nan", "--lr"),
+        ("--lr fast", "--lr"),
         ("--seed -1", "--seed"),
         ("--repeats 0", "--repeats"),
         ("--units tanh", "bipolar"),
