@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -11,8 +12,10 @@ from nanonet import checks
 from nanonet.backend import Array
 from nanonet.data import splits
 from nanonet.labels import as_weights
+from nanonet.layers.scaling import Scaling
 from nanonet.model import Model
 from nanonet.reports import Report, show
+from nanonet.state import State, digest
 from nanonet.text import table
 
 if TYPE_CHECKING:
@@ -50,9 +53,15 @@ def cross_validate(
 ) -> Scores:
     """Train on all folds but one and evaluate on that one, for each of the stratified `folds`.
 
-    `model` is an untrained model, which is copied and fitted with the keywords `fit`, or a
-    function `train(x, y, seed)` that returns a fitted one. Rows with equal `groups` share a fold.
-    With any `executor` of `concurrent.futures`, the folds run on its workers.
+    Args:
+        model: An untrained model, of which each fold fits a copy; or a recipe, a function
+            `train(x, y, seed)` that makes a new model and returns it fitted.
+        folds: The number of parts that the rows are dealt into.
+        repeats: How many times to deal them. More repeats leave the earlier ones as they were.
+        seed: Decides the folds, and the seed of each fold's model if it has none of its own.
+        groups: A label for each row. Rows with the same one share a fold.
+        executor: Any of `concurrent.futures`. The folds run on its workers.
+        **fit: Keywords for `Model.fit`.
     """
     splits.same_length(x, y, "y")
     _refuse_leaks(model, fit)
@@ -65,10 +74,11 @@ def cross_validate(
     weights = fit.pop("sample_weight", None)
     weights = None if weights is None else as_weights(weights, len(x))
     rng = np.random.default_rng(seed)
-    repeated = range(checks.whole("repeats", repeats))
-    plan = [fold for _ in repeated for fold in splits.folds(y, folds, seed=rng, groups=groups)]
-    seeds = rng.integers(2**31, size=len(plan)).tolist()
-    score = functools.partial(_score, model, x, y, weights)
+    plan, seeds = [], []
+    for _ in range(checks.whole("repeats", repeats)):
+        plan += splits.folds(y, folds, seed=rng, groups=groups)
+        seeds += rng.integers(2**31, size=folds).tolist()
+    score = functools.partial(_score, model, x, y, weights, [])
     if executor is None:
         return Scores(list(map(score, plan, seeds, [fit] * len(plan))), plan)
     # Folds that run at once cannot share an optimiser that callbacks change, or the terminal.
@@ -82,6 +92,7 @@ def _score(
     x: Any,
     y: Any,
     weights: Array,
+    scored: list[weakref.ref[Model]],
     fold: tuple[Array, Array],
     seed: int,
     fit: dict[str, Any],
@@ -95,6 +106,12 @@ def _score(
             fit["optimizer"].lr = rate  # a callback may have changed it
     else:
         fitted = checks.instance("The recipe's result", model(*data, seed), Model, "Model(...)")
+        if weakref.ref(fitted) in scored:
+            raise ValueError(
+                "The recipe gave the same model for two folds, so it has seen the rows that it is "
+                "tested on. Make the model inside the recipe."
+            )
+        scored.append(weakref.ref(fitted))
     return fitted.evaluate(splits.take(x, test), splits.take(y, test))
 
 
@@ -112,7 +129,23 @@ def _refuse_leaks(model: Model | Recipe, fit: dict[str, Any]) -> None:
             raise TypeError(f"model must be a Model or a function (x, y, seed); got {model!r}.")
         if fit:
             raise TypeError(f"A recipe calls fit itself, so {min(fit)}= has no use here.")
-    elif model.state.steps or model.state.has_learnt:
-        raise ValueError("This model has already seen data. Cross-validate an untrained one.")
+    elif not _is_fresh(model.state):
+        raise ValueError(
+            "This model has already seen data, or took its layers or weights from another. "
+            "Cross-validate one of new layers. To start from weights that were trained on other "
+            "rows, pass a function train(x, y, seed) in its place."
+        )
     if fit.get("checkpoint") is not None:
         raise ValueError("The folds cannot share one checkpoint.")
+
+
+def _is_fresh(state: State) -> bool:
+    """Whether all that the model holds comes from its seed."""
+    network = state.network
+    layers = [layer for _, layer in network.chain.walk()]
+    measured = any(isinstance(layer, Scaling) and getattr(layer, "count", 0) for layer in layers)
+    if state.steps or state.has_learnt or measured:
+        return False
+    if network.built:
+        return state.drawn == digest(network.theta)
+    return not any(layer.parameter_names for layer in layers)

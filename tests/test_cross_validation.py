@@ -103,3 +103,31 @@ def test_an_executor_gives_the_same_scores(pool):
         spread["loss"].tolist() == nn.cross_validate(model, x, y, folds=3, **fit)["loss"].tolist()
     )
     assert fit["optimizer"].lr == 0.1
+
+
+@pytest.mark.parametrize("keywords", [{}, {"input_shape": 2}])
+@pytest.mark.parametrize("taken", [0, 1], ids=["scaling", "weights"])
+def test_a_layer_from_a_trained_model_is_refused(keywords, taken):
+    trained, layers = make(), [nn.Standardize(), nn.Dense(1)]
+    trained.fit(X, Y, epochs=1)
+    layers[taken] = trained.layers[taken]
+    with pytest.raises(ValueError, match="from another"):
+        nn.cross_validate(nn.Model(layers, nn.BinaryCrossEntropy(), **keywords), X, Y, epochs=1)
+
+
+def test_weights_that_were_written_in_are_refused():
+    model = make(input_shape=2)
+    model.theta = [-9, 0, 0]
+    with pytest.raises(ValueError, match="from another"):
+        nn.cross_validate(model, X, Y, epochs=1)
+
+
+def test_a_recipe_that_keeps_one_model_is_refused():
+    model = make()
+    with pytest.raises(ValueError, match="same model for two folds"):
+        nn.cross_validate(lambda x, y, seed: model.build(x, y), X, Y)
+
+
+def test_more_repeats_leave_the_earlier_ones_alone():
+    once, twice = (nn.cross_validate(make(), X, Y, 3, repeats=n, epochs=1)["loss"] for n in (1, 2))
+    assert twice[:3].tolist() == once.tolist() != twice[3:].tolist()
