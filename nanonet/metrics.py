@@ -13,6 +13,20 @@ from nanonet.backend import Array
 from nanonet.labels import as_classes, as_labels, distinct, encode, is_numeric, is_whole
 from nanonet.text import listing
 
+__all__ = [
+    "accuracy",
+    "balanced_accuracy",
+    "confusion_matrix",
+    "f1",
+    "mae",
+    "precision",
+    "r2",
+    "recall",
+    "rmse",
+    "roc_auc",
+    "roc_curve",
+]
+
 HIGHER_IS_BETTER = {
     "loss": False,
     "accuracy": True,
@@ -53,7 +67,7 @@ def f1(y: Any, predicted: Any, classes: Any = None) -> float:
 
 
 def label_metrics(truth: Array, predicted: Array, classes: int) -> dict[str, float]:
-    """All five of the above, from class numbers."""
+    """Accuracy, balanced accuracy, precision, recall and F1, from class numbers."""
     hits, actual, claimed = (
         np.bincount(each, minlength=classes)
         for each in (truth[truth == predicted], truth, predicted)
@@ -85,13 +99,15 @@ def confusion_matrix(
 
 
 class Roc(NamedTuple):
+    """The points of a ROC curve, from the highest threshold to the lowest."""
+
     false_positive_rate: Array
     true_positive_rate: Array
     threshold: Array
 
 
 def roc_curve(y: Any, scores: Any, classes: Any = None) -> Roc:
-    """The two error rates as the threshold comes down through every score."""
+    """The false and true positive rates as the threshold comes down through every score."""
     truth, scores = _positives_and_scores(y, scores, classes)
     if truth.min() == truth.max():
         raise ValueError("A ROC curve needs samples of both classes; y has only one.")

@@ -35,7 +35,7 @@ class Report(Mapping[str, float]):
             self.baseline = metrics.label_metrics(
                 truth, np.full_like(truth, majority), len(numbers)
             )
-            self.baseline |= {"roc_auc": 0.5} if task.binary else {}
+            self.baseline |= {"roc_auc": 0.5} if task.binary and np.ptp(truth) else {}
         else:
             self._guess = "always the " + ("mean" if isinstance(task, Regression) else "majority")
             mean = np.broadcast_to(y.mean(axis=0, dtype=np.float64), y.shape)

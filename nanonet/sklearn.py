@@ -120,6 +120,7 @@ class _MLP(BaseEstimator):  # type: ignore[misc]
         return validate_data(self, x, dtype=FLOATS, reset=False)
 
     def predict(self, X: Any) -> Array:
+        """A label, or for a regressor the values, for each row."""
         x = self._inputs(X)
         return self.model_.predict(x)
 
@@ -139,6 +140,7 @@ class MLPClassifier(ClassifierMixin, _MLP):  # type: ignore[misc]
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train a new network on a label for each row."""
         x, y = validate_data(self, X, y, dtype=FLOATS)
         check_classification_targets(y)
         self.classes_ = classes = np.unique(y)
@@ -149,6 +151,7 @@ class MLPClassifier(ClassifierMixin, _MLP):  # type: ignore[misc]
         return self._train(x, y, sample_weight, [Dense(len(classes))], CrossEntropy(), classes)
 
     def predict_proba(self, X: Any) -> Array:
+        """Probabilities, with a column for each of `classes_`."""
         x = self._inputs(X)
         return self.model_.predict_proba(x)
 
@@ -160,6 +163,7 @@ class MLPRegressor(MultiOutputMixin, RegressorMixin, _MLP):  # type: ignore[misc
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train a new network on one or several values for each row."""
         x, y = validate_data(self, X, y, dtype=FLOATS, multi_output=True, y_numeric=True)
         head = [Dense(y[:1].size), Unstandardize()]
         return self._train(x, y.astype(np.float64), sample_weight, head, Quadratic())

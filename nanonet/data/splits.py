@@ -14,6 +14,8 @@ from nanonet.backend import Array, array_module
 
 
 class Part(NamedTuple):
+    """Some rows: their inputs and their targets."""
+
     x: Any
     y: Any
 
@@ -29,8 +31,11 @@ def split(
 ) -> list[Part]:
     """One `(x, y)` for each fraction. Every row lands in exactly one.
 
-    Classes keep their proportions, and rows with equal `groups` stay together. `shuffle=False`
-    cuts the rows in their order instead, as a time series needs.
+    Args:
+        fractions: Each part's share of the rows. Classes keep their proportions in each.
+        seed: Decides the parts. None gives new ones each time.
+        groups: A label for each row. Rows with the same one stay together.
+        shuffle: False cuts the rows in their order instead, as a time series needs.
     """
     if np.ndim(fractions) != 1 or len(fractions) < 2:
         raise ValueError(f"fractions must be two or more, like (0.8, 0.2); got {fractions!r}.")
@@ -50,10 +55,12 @@ def split(
     return [Part(take(x, rows), take(y, rows)) for rows in parts]
 
 
-def folds(y: Any, count: int, *, seed: Any = 0, groups: Any = None) -> list[tuple[Array, Array]]:
-    """The training and test row numbers of each of `count` stratified folds."""
-    count = checks.whole("folds", count, least=2)
-    part = deal(strata_of(y), [1 / count] * count, np.random.default_rng(seed), groups, False)
+def folds(
+    y: Any, folds: int = 5, *, seed: Any = 0, groups: Any = None
+) -> list[tuple[Array, Array]]:
+    """The training and test row numbers of each stratified fold, as `cross_validate` deals them."""
+    count, rng = checks.whole("folds", folds, least=2), np.random.default_rng(seed)
+    part = deal(strata_of(y), [1 / count] * count, rng, groups, first_sees_all=False)
     return [(np.flatnonzero(part != i), np.flatnonzero(part == i)) for i in range(count)]
 
 

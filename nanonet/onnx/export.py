@@ -18,7 +18,10 @@ TASKS = {Classification: "classification", MultiLabel: "multilabel", Regression:
 
 
 def export_onnx(model: Model, path: FilePath) -> None:
-    """Write an ONNX file whose "output" is `model(x)` for an "input" x of any number of rows."""
+    """Write an ONNX file whose "output" is `model(x)` for an "input" x of any number of rows.
+
+    The file's metadata holds the classes, the threshold, and how raw data is prepared.
+    """
     try:
         from onnx import helper, numpy_helper
     except ImportError as error:
