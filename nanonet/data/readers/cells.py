@@ -12,6 +12,7 @@ MISSING = frozenset(["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", 
 _NO_NUMBER = {each.lower() for each in MISSING} | {"none", "missing", "n.a.", "--", *"-–—."}
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
+_ESCAPED = re.compile("[\udc80-\udcff]+")  # bytes of an argument or a path, in an ASCII locale
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _SIGNS = str.maketrans("−–’", "--'") | _FULL_WIDTH
 _CURRENCY = re.compile(r"^([+-]?)[$€£¥₹] ?| ?[$€£¥₹]$")
@@ -23,7 +24,13 @@ _NUMBER = {
     for mark, other in (".,", ",.")
 }
 _PLAIN = re.compile(r"-?\d{1,20}(\.(\d{1,2}|\d{4,}))?")
-DATE = re.compile(r"\d{1,4}([-/.])(\d{1,2}|[A-Za-z]{3})\1\d{1,4}([ T]\d.*)?")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+DATE = re.compile(
+    r"(\d{1,4}([-/.])(\d{1,2}|[a-z]{3})\2\d{1,4}"
+    rf"|(\d\d?\.? {_MONTH}|{_MONTH} \d\d?),? \d{{4}})(,?[ T]\d.*)?",
+    re.IGNORECASE,
+)
+WITH_UNIT = re.compile(r"[+-]?\d[\d.,]* ?(?P<unit>[^\d\s.,:/+-][^\d\s]{0,7})")
 
 
 def tidy(cell: object) -> str:
@@ -31,8 +38,13 @@ def tidy(cell: object) -> str:
     if isinstance(cell, float | np.floating) and cell.is_integer():
         return str(int(cell))
     if not (text := str(cell)).isascii():
+        text = _ESCAPED.sub(_unescaped, text)
         text = unicodedata.normalize("NFC", text).translate(_INVISIBLE)
     return " ".join(text.split())
+
+
+def _unescaped(match: re.Match[str]) -> str:
+    return match[0].encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def is_gap(text: str) -> bool:

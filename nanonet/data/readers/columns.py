@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import functools
+import math
 import re
 from collections.abc import Sequence
+from decimal import Decimal
+from numbers import Real
 from typing import Any, SupportsInt
 
 import numpy as np
@@ -33,7 +36,12 @@ class Cells:
         """Each row's place among the different cells, or -1 for a gap; and those cells."""
         if self.series.dtype == "category" and self.grid.line:  # pandas has done it in reading
             return self.series.cat.codes.to_numpy(), np.asarray(self.series.cat.categories)
-        codes, distinct = self.series.factorize()
+        try:
+            codes, distinct = self.series.factorize()
+        except TypeError as error:  # a list or a dict in a cell
+            raise ValueError(
+                f"{self.grid.source}: {self.name!r} must hold one value a row ({error})."
+            ) from None
         return codes, np.asarray(distinct)
 
     @functools.cached_property
@@ -90,7 +98,7 @@ class Cells:
         one_word = len(np.unique(codes[bad])) <= 3 and len(np.unique(codes[good])) > 10
         return bool(few_slips or one_word)
 
-    def numbers(self, lenient: bool = False, may_be_categories: bool = True) -> Array:
+    def numbers(self, lenient: bool = False, *, may_be_categories: bool = True) -> Array:
         """The values, with NaN for gaps; if `lenient`, also for whatever is not a number."""
         (values, bad, unclear), spell = self._numbers, self.options.spell
         if unclear.any():
@@ -182,8 +190,9 @@ class Cells:
         some = [cells.tidy(cell) for cell in distinct[:100]]
         if not (some := [text for text in some if text not in cells.MISSING]):
             return "empty"
-        if all(cells.DATE.fullmatch(text) for text in some):
-            return "dates"
+        dates = sum(bool(cells.DATE.fullmatch(text)) for text in some)
+        if 2 * dates > len(some) or self.series.dtype.kind in "mM":
+            return "dates or times (to use them, add a column such as the month)"
         count = len(distinct)
         if count <= 2 * MOST_CATEGORIES:  # few enough to count them as `categories` would
             tidy = self.categories()
@@ -194,6 +203,19 @@ class Cells:
         if count > max(most, 10) or count == rows >= 5:
             return "; ".join([f"an id or free text, {count:,} different values", *self._mixture()])
         return None
+
+    def refuse_units(self) -> None:
+        """Amounts like 18.7 mm would pass for free text, or for hundreds of categories."""
+        found = [cells.WITH_UNIT.fullmatch(cells.tidy(cell)) for cell in self._factors[1][:100]]
+        units = [each["unit"] for each in found if each]
+        if len(units) > max(10, len(found) / 2) and len(set(units)) <= 3:
+            first = next(i for i, each in enumerate(found) if each)
+            spell = self.options.spell
+            raise self.fault(
+                (self._factors[0] == first).argmax(),
+                "which is a column of numbers with a unit. Remove the unit, or pass "
+                f"{spell('categories', [self.name])} or {spell('drop', [self.name])}.",
+            )
 
     def limited_categories(self, exact: bool, advice: str) -> Any:
         count = len(self._factors[1])
@@ -212,6 +234,6 @@ def _value(text: str) -> float | str:
 
 
 def _as_given(cell: Any, text: str) -> dict[str, float]:
-    """The readings of a cell that is not text, in a column that also has text."""
-    is_number = isinstance(cell, int | float | np.number) and not isinstance(cell, bool)
-    return dict.fromkeys(".,", float(cell)) if text and is_number and np.isfinite(cell) else {}
+    """The readings of a cell that is not text, in a DataFrame's column of objects."""
+    is_number = isinstance(cell, Real | Decimal) and not isinstance(cell, bool | np.timedelta64)
+    return dict.fromkeys(".,", float(cell)) if text and is_number and math.isfinite(cell) else {}

@@ -57,7 +57,7 @@ def _not_text(data: bytes, place: int, options: Options) -> ValueError:
 def _sheet_as_csv(path: Path, options: Options, notes: list[str]) -> str:
     import pandas as pd
 
-    wanted = options.sheet
+    wanted = None if options.sheet is None else cells.tidy(options.sheet)
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
             sheets = pd.read_excel(
@@ -65,6 +65,7 @@ def _sheet_as_csv(path: Path, options: Options, notes: list[str]) -> str:
             )
         except Exception as error:
             raise ValueError(f"this is not a readable .xlsx workbook ({error}).") from None
+    sheets = {cells.tidy(name): sheet for name, sheet in sheets.items()}
     if wanted is not None and wanted not in sheets:
         raise ValueError(f"there is no sheet {wanted!r}, only {listing(sheets)}.")
     tables = [name for name, sheet in sheets.items() if min(sheet.shape) > 1] or list(sheets)

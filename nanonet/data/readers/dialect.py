@@ -83,8 +83,15 @@ class Sample:
         # The right separator gives many rows of one length, and leaves the numbers whole.
         votes = Counter[int]()
         for row in self.rows:
-            votes[len(row.cells)] += len(row.cells) > 1 and 1 + self.count_numbers(row)
+            numbers = 0 if self._holds_another_separator(row) else self.count_numbers(row)
+            votes[len(row.cells)] += len(row.cells) > 1 and 1 + numbers
         self.width, self.merit = votes.most_common(1)[0]
+        self.agreeing = sum(len(row.cells) == self.width > 1 for row in self.rows)
+
+    def _holds_another_separator(self, row: Row) -> bool:
+        """Cut at its spaces, "1 May 2024,u,p" has more numbers, but a piece gives it away."""
+        pieces = (cell for cell in row.cells if " " not in cell and cell not in self.numbers)
+        return self.separator == " " and any(set(piece) & set(SEPARATORS) for piece in pieces)
 
     def count_numbers(self, row: Row) -> int:
         return sum(cell in self.numbers for cell in row.cells)
@@ -101,6 +108,13 @@ class Sample:
             for i, cell in enumerate(row.cells):
                 balance[i] += 1 if cell in self.numbers else -(not cells.is_gap(cell))
         return {i for i, lead in balance.items() if lead > 0}
+
+
+def best(samples: Sequence[Sample], expected: Expected) -> Sample:
+    """Spaces are common in text, so they must part at least as many rows evenly as any other."""
+    most = max(each.agreeing for each in samples)
+    rivals = [each for each in samples if each.separator != " " or each.agreeing == most]
+    return max(rivals, key=lambda each: (each.merit, each.separator == expected.separator))
 
 
 def find_start(
@@ -149,6 +163,9 @@ def _is_header(sample: Sample, row: Row, below: Sequence[Row], numeric: set[int]
     """None if the rows below do not tell."""
     if not below:
         return False if sample.count_numbers(row) else None
+    others = [each for each in below if each.cells != row.cells]
+    if len(others) >= 0.9 * len(below):  # files that were joined repeat their header
+        below = others
     columns = list(itertools.zip_longest(*(each.cells for each in [row, *below]), fillvalue=""))
     texts = [c for i, c in enumerate(columns) if i not in numeric and not cells.is_gap(c[0])]
     if any(column[0] in column[1:] for column in texts):

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import os
 import sys
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,34 +21,46 @@ from nanonet.data.preparation import Preparation
 from nanonet.data.splits import Part
 from nanonet.text import listing
 
+from . import cells
 from .sources import is_path
 
 MOST_PIXELS = 150_000_000
+_DTYPES = ("float32", "uint16", "uint8")
 _GREY = ("1", "L", "LA", "La", "I", "F")
 _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
 
 
 class Images(Part):
-    """`x`, the pictures, and `y`, their folders' names. `files` has the path of each."""
+    """`x`, the pictures, and `y`, their folders' names. `files` has the path of each.
+
+    If some pictures are copies of others, `groups` tells which, for `split` and `cross_validate`.
+    """
 
     files: list[Path]
+    groups: Array | None
     notes: list[str]
     preparation: ImagePreparation
 
     def __repr__(self) -> str:
-        how, counts = self.preparation, Counter(self.y.tolist())
+        how, counts = self.preparation, Counter(() if self.y is None else self.y.tolist())
         classes = ", ".join(f"{name!r} ({count:,})" for name, count in list(counts.items())[:10])
         kind = f"{how.width}x{how.height}, {'colour' if how.colour else 'grey'}, {how.dtype}"
         title = f"{len(self.x):,} images, {kind}: {classes}{', ...' * (len(counts) > 10)}"
-        return "\n".join([title, *self.notes])
+        return "\n".join([title.removesuffix(": "), *self.notes])
 
 
 class ImagePreparation(Preparation):
     """Brings image files to one size, one set of channels and one range of values."""
 
     def __init__(self, height: int, width: int, colour: bool, dtype: str, background: Any) -> None:
-        self.height, self.width, self.colour = height, width, colour
-        self.dtype, self.background = dtype, background
+        from PIL import Image
+
+        self.height, self.width = (checks.whole("size", side) for side in (height, width))
+        if self.height * self.width > MOST_PIXELS:
+            raise ValueError(f"size must be at most {MOST_PIXELS:,} pixels; got {height, width}.")
+        self.colour = bool(checks.one_of("colour", colour, (True, False)))
+        self.dtype, self.background = checks.one_of("dtype", dtype, _DTYPES), background
+        Image.new("RGBA", (1, 1), background)  # a wrong colour is refused now
 
     def inputs(self, x: Any) -> Any:
         return self.read(image_files(x, [])) if is_path(x) else x
@@ -93,6 +106,7 @@ def read_images(
     folder: FilePath,
     size: int | Sequence[int] | None = None,
     *,
+    like: Any = None,
     colour: bool | None = None,
     background: Any = "white",
     verbose: bool = True,
@@ -103,27 +117,63 @@ def read_images(
 
     Args:
         size: A side, or (height, width), to stretch each image to. By default all must be alike.
+        like: A fitted model. The images get its size and channels, and `folder` may also be one
+            image, or a folder of unlabelled ones. `y` is None unless all are in classes' folders.
         colour: By default true if any image is in colour.
         background: What shows through transparency: a colour's name, or (red, green, blue).
         verbose: Whether to say on standard error what was read.
     """
     notes: list[str] = []
-    files, y = labelled_files(folder, notes)
-    preparation = survey(files, size, colour, background)
+    if like is None:
+        files, y = labelled_files(folder, notes)
+        preparation = survey(files, size, colour, background)
+    elif size is not None or colour is not None:
+        raise ValueError("like decides the size and the colour, so leave those out.")
+    else:
+        files = image_files(folder, notes)
+        preparation = preparation_of(like, files, background)
+        places = (path.relative_to(folder).parts[:-1] for path in files)
+        found = as_classes([place[0] if place else "" for place in places], like)
+        y = np.array(found) if set(found) <= set(like.classes or ()) else None
     images = Images(preparation.read(files), y)
     images.files, images.notes, images.preparation = files, notes, preparation
+    images.groups = _copies(images.x, notes)
     if verbose:
         print(images, file=sys.stderr)
     return images
+
+
+def _copies(x: Array, notes: list[str]) -> Array | None:
+    """The same number for equal images, or None if all differ."""
+    distinct, groups = np.unique([hashlib.sha256(a).hexdigest() for a in x], return_inverse=True)
+    if len(distinct) == len(x):
+        return None
+    notes.append(f"Exact copies of other images: {len(x) - len(distinct):,}.")
+    return groups
+
+
+def preparation_of(
+    model: Any, files: Sequence[Path], background: Any = "white"
+) -> ImagePreparation:
+    """The model's own. One that was fitted on arrays has only a shape; the files tell the rest."""
+    if isinstance(model.preparation, ImagePreparation):
+        return model.preparation
+    shape = model.state.built_network().chain.input_shape
+    if len(shape) == 1:
+        raise ValueError(f"This model takes rows of {shape[0]} numbers, not images.")
+    return survey(files, shape[:2], shape[2:] == (3,), background)
+
+
+def as_classes(folders: Iterable[str], model: Any) -> list[Any]:
+    """Folders' names are text, but a model may have classes such as 0 and 1."""
+    label = {cells.tidy(each): each for each in model.classes or ()}
+    return [label.get(name, name) for name in map(cells.tidy, folders)]
 
 
 def survey(
     files: Sequence[Path], size: Any, colour: bool | None = None, background: Any = "white"
 ) -> ImagePreparation:
     """The form that loses nothing of these files, in whatever is not asked for."""
-    from PIL import Image
-
-    Image.new("RGBA", (1, 1), background)  # a wrong colour is refused now
     sizes: dict[tuple[int, int], Path] = {}
     dtypes, any_colour = set(), False
     for path in files:
@@ -139,12 +189,9 @@ def survey(
     sides = list(size) if isinstance(size, Sequence) else [size, size]
     if len(sides) != 2:
         raise ValueError(f"size must be a side, or (height, width); got {size!r}.")
-    height, width = (checks.whole("size", side) for side in sides)
-    if height * width > MOST_PIXELS:
-        raise ValueError(f"size must be at most {MOST_PIXELS:,} pixels; got {size!r}.")
-    dtype = next(name for name in ("float32", "uint16", "uint8") if name in dtypes)
-    colour = any_colour if colour is None else bool(colour)
-    return ImagePreparation(height, width, colour, dtype, background)
+    dtype = next(name for name in _DTYPES if name in dtypes)
+    colour = any_colour if colour is None else colour
+    return ImagePreparation(sides[0], sides[1], colour, dtype, background)
 
 
 def upright_size(image: Any) -> tuple[int, int]:
@@ -203,7 +250,9 @@ def image_files(source: FilePath, notes: list[str]) -> list[Path]:
 
 def _visible(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
     above = (*above, folder.resolve())
-    for path in sorted(folder.iterdir()):
+    for path in sorted(
+        folder.iterdir(), key=lambda path: path.name
+    ):  # paths sort otherwise on Windows
         if path.name.startswith(".") or path.name in ("__MACOSX", "Thumbs.db", "desktop.ini"):
             continue
         if not path.is_dir():
@@ -225,4 +274,4 @@ def labelled_files(folder: FilePath, notes: list[str]) -> tuple[list[Path], Arra
         raise ValueError(
             f"{folder} holds {listing(names)}, which are not classes. Name one of them."
         )
-    return files, np.array([each[0] for each in parts])
+    return files, np.array([cells.tidy(each[0]) for each in parts])

@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 
 from nanonet import checks
 
+from . import cells
+
 Column: TypeAlias = str | int
 
 
@@ -32,7 +34,7 @@ class Options:
         if sign is not None and (len(sign) != 1 or not sign.isascii() or sign in '"\r\n'):
             raise ValueError(f"separator must be one character, such as ';'; got {sign!r}.")
         self.skip = [checks.whole("A line number in skip", line) for line in _several(self.skip)]
-        self.missing = [str(marker) for marker in _several(self.missing)]
+        self.missing = [cells.tidy(marker) for marker in _several(self.missing)]
         for name in ("numbers", "categories", "drop"):
             setattr(self, name, _several(getattr(self, name)))
 

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from nanonet.backend import Array
+from nanonet.text import listing
 
 from . import cells, dialect
 from .contents import decode, is_workbook, read_contents
@@ -82,7 +83,7 @@ class TableFile:
                 errors.append(error)
         if not samples:
             raise errors[0]
-        return max(samples, key=lambda each: (each.merit, each.separator == expected.separator))
+        return dialect.best(samples, expected)
 
     def grid(self, expected: Expected, as_text: AsText | None) -> Grid:
         try:
@@ -117,10 +118,12 @@ class TableFile:
         texts = {i: _text_dtype(rows, i) for i in span if i not in parsed}
         frame = self._parse(width, span, texts, decimal)
         self.row_count = len(frame)
-        kept = np.flatnonzero(self._check_rows(frame, span, numeric))
+        is_data = self._check_rows(frame, span, numeric)
+        is_data[self._repeats_of(header, frame) if header else []] = False
+        kept = np.flatnonzero(is_data)
         if not len(kept):
             raise ValueError("there are no rows below the header.")
-        columns = [frame[i] if len(kept) == len(frame) else frame[i].iloc[kept] for i in span]
+        columns = [frame[i] if len(kept) == len(frame) else _only(frame[i], kept) for i in span]
 
         def line(row: int) -> int:
             return self._row(kept[row]).line
@@ -130,18 +133,8 @@ class TableFile:
             last = line(len(kept) - 1)
             skip = self.options.spell("skip", [last])
             raise ValueError(f"line {last} is a row of totals. Delete it, or pass {skip}.")
-        source = str(self.path)
-        return Grid(
-            names,
-            columns,
-            bool(header),
-            self.options,
-            source,
-            line,
-            marks,
-            self.notes,
-            self.separator,
-        )
+        of_file = str(self.path), line, marks, self.notes, self.separator
+        return Grid(names, columns, bool(header), self.options, *of_file)
 
     def _start_at(self, line: int) -> None:
         self.offset = sum(len(text.encode()) for text in itertools.islice(self._lines(), line - 1))
@@ -212,6 +205,18 @@ class TableFile:
             self.notes.append(f"Skipped {empty:,} empty row{'s' * (empty > 1)}.")
         return is_data
 
+    def _repeats_of(self, header: Row, frame: Any) -> list[int]:
+        """The rows that are the header again, as where files were joined."""
+        words = [i for i, cell in enumerate(header.cells) if cell and not cells.readings(cell)]
+        if not words or frame[words[-1]].dtype.kind in "iuf":
+            return []
+        alike = frame[words[-1]].isin([header.cells[words[-1]]]).to_numpy()
+        rows = zip(np.flatnonzero(alike), map(dialect.tidied, self._rows_at(alike)), strict=True)
+        lines = {int(number): row.line for number, row in rows if row.cells == header.cells}
+        if lines:
+            self.notes.append(f"Skipped the header again, on line {listing(lines.values(), 5)}.")
+        return list(lines)
+
     def _wrong_length(self, row: Row, width: int) -> ValueError:
         spell = self.options.spell
         if len(row.cells) < width:
@@ -223,6 +228,11 @@ class TableFile:
             f"{self.separator!r}, but {len(row.cells)}. {advice} "
             f"To leave it out, pass {spell('skip', [row.line])}."
         )
+
+
+def _only(column: Any, rows: Array) -> Any:
+    column = column.iloc[rows]
+    return column.cat.remove_unused_categories() if column.dtype == "category" else column
 
 
 def _text_dtype(rows: list[Row], column: int) -> str:

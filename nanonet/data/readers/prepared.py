@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
+from nanonet import checks
 from nanonet.backend import Array
 from nanonet.data.preparation import Preparation
 from nanonet.settings import Configurable
@@ -35,8 +36,13 @@ class Layout(Configurable):
         decimal_comma: bool = False,
         separator: str = "",
     ) -> None:
-        self.decimal_comma, self.separator = decimal_comma, separator
-        self.names, self.has_header, self.target, self.labels = names, has_header, target, labels
+        self.names, self.labels = _list_of(str, "names", names), labels
+        self.has_header = checks.one_of("has_header", has_header, (True, False))
+        self.target = checks.one_of("target", target, [*names, None])
+        self.decimal_comma = checks.one_of("decimal_comma", decimal_comma, (True, False))
+        self.separator = separator
+        if labels is not None:
+            _list_of(object, "labels", labels)
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # pandas copies `attrs` at every operation, and this never changes
@@ -46,7 +52,9 @@ class Numbers(Configurable):
     """A column of numbers, whose gaps are given `fill`."""
 
     def __init__(self, name: str, fill: float) -> None:
-        self.name, self.fill = name, fill
+        self.name = name
+        # np.nan itself leaves the gaps, to be refused. A NaN in a file is damage.
+        self.fill = fill if fill is np.nan else checks.number("fill", fill)
         self.outputs = [name]
 
     @classmethod
@@ -71,7 +79,10 @@ class Categories(Configurable):
     """
 
     def __init__(self, name: str, values: list[str], shares: list[float]) -> None:
-        self.name, self.values, self.shares = name, values, shares
+        self.name, self.values = name, _list_of(str, "values", values)
+        self.shares = [checks.number("A share", share, 0, 1) for share in shares]
+        if not len(shares) == len(values) == len(set(values)):
+            raise ValueError(f"{name!r} must have one share for each of its different values")
         self.outputs = [f"{name}={value or '(missing)'}" for value in values]
 
     @classmethod
@@ -94,16 +105,26 @@ class Categories(Configurable):
         out[np.flatnonzero(places >= 0), places[places >= 0]] = 1
 
 
+class _Defaults(Options):
+    """`predict` and `evaluate` take no options, so a message says where they go."""
+
+    def spell(self, name: str, value: object) -> str:
+        return f"read_table(..., like=model, {super().spell(name, value)})"
+
+
 class TablePreparation(Preparation):
     """Finds a model's `columns` in a raw table, and encodes them as in training."""
 
     def __init__(self, columns: list[Numbers | Categories], layout: Layout) -> None:
-        self.columns, self.layout = columns, layout
+        self.columns = _list_of(Numbers | Categories, "columns", columns)
+        self.layout = checks.instance("layout", layout, Layout, "that of read_table")
+        _list_of(str, "The columns' names", [column.name for column in columns])
 
     def inputs(self, x: Any) -> Any:
+        x = _records_as_frame(x)
         if not (is_path(x) or is_frame(x)):
             return x
-        values = self.values(grid := self.grid(x, Options()))
+        values = self.values(grid := self.grid(x, _Defaults()))
         if not is_table(x):  # a held-out part of the training table may well have rare ones
             for note in grid.notes + self.unseen(values):
                 warnings.warn(note, stacklevel=2)
@@ -124,7 +145,7 @@ class TablePreparation(Preparation):
     def labelled(self, source: Any) -> tuple[Any, Any]:
         from .tables import read_like
 
-        table = read_like(self, source, Options(), needs_target=True)
+        table = read_like(self, _records_as_frame(source), _Defaults(), needs_target=True)
         for note in table.notes:
             warnings.warn(note, stacklevel=3)
         return table
@@ -194,6 +215,22 @@ class TablePreparation(Preparation):
             for column in self.columns
             if isinstance(column, Categories) and (new := column.unseen(values[column.name]))
         ]
+
+
+def _list_of(kind: Any, name: str, items: list[Any]) -> list[Any]:
+    """Loading calls the constructors above, with whatever a file holds."""
+    if not (isinstance(items, list) and items and all(isinstance(item, kind) for item in items)):
+        raise ValueError(f"{name} cannot be {items!r:.80}")
+    return items
+
+
+def _records_as_frame(x: Any) -> Any:
+    """A dict of one row or of whole columns, or a list of rows' dicts. Anything else is let be."""
+    import pandas as pd
+
+    if isinstance(x, Mapping):
+        return pd.DataFrame(x if any(map(pd.api.types.is_list_like, x.values())) else [x])
+    return pd.DataFrame(x) if isinstance(x, list) and x and isinstance(x[0], Mapping) else x
 
 
 def position(names: list[str], column: Column) -> int:

@@ -59,6 +59,7 @@ def read_table(
     by position from 0.
 
     Args:
+        path: A file's path, or a DataFrame.
         target: The column to predict, or None if there is none.
         like: A fitted model. Its columns are read, and its target if the table has that.
         verbose: Whether to say on standard error what was done with each column.
@@ -134,7 +135,8 @@ def read_like(
     if place is not None:
         column, done[layout.target or ""] = Cells(grid, place), "the target"
         if layout.labels is None:
-            y = column.numbers(place in positions(grid.names, options.numbers), False)
+            lenient = place in positions(grid.names, options.numbers)
+            y = column.numbers(lenient, may_be_categories=False)
         else:
             label = {cells.tidy(each): each for each in layout.labels}
             y = column.categories(known=list(label))
@@ -167,6 +169,8 @@ def _input(column: Cells, kind: str | None, alone: bool) -> tuple[Any, str]:
         if not (kind or alone) and column.numbers_are_ids(values):
             return None, f"left out: an id ({spell('numbers', [name])} keeps it)"
         return values, NUMBERS + f"; {gaps:,} missing, filled with the median" * (gaps > 0)
+    if not (kind or are_codes):
+        column.refuse_units()
     if not kind and (reason := column.useless_text()):
         keep = f" ({spell('numbers', [name])} keeps it)" * (column.is_parsed and reason != "empty")
         return None, f"left out: {reason}{keep}"

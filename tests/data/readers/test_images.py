@@ -120,3 +120,21 @@ def test_a_folder_without_classes_is_refused(put, tmp_path, names, message):
         put(f"{name}.png")
     with pytest.raises(ValueError, match=message):
         read(tmp_path)
+
+
+def test_like_reads_new_images_as_the_model_takes_them(put, tmp_path):
+    for name in ["t/0/a.png", "t/1/a.png", "new/a.png"]:
+        put(name, Image.new("RGB", (9, 9), (70, 70, 70)))
+    model = nn.Model([nn.Flatten(), nn.Dense(2)], nn.CrossEntropy())
+    model.build(np.zeros((2, 2, 3)), [0, 1])
+    for source in ["new", "new/a.png"]:
+        x, y = read(tmp_path / source, like=model)
+        assert (x.tolist(), y) == ([[[70] * 3] * 2], None)
+    assert read(tmp_path / "t", like=model).y.tolist() == [0, 1]
+    with pytest.raises(ValueError, match="like decides the size"):
+        read(tmp_path / "t", 4, like=model)
+
+
+def test_a_class_has_one_name_however_the_system_spells_its_accents(put, tmp_path):
+    put("de\u0301faut/a.png")
+    assert read(tmp_path).y.tolist() == ["d\xe9faut"]

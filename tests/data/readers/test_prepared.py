@@ -1,4 +1,5 @@
 import copy
+import json
 
 import numpy as np
 import pandas as pd
@@ -6,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import nanonet as nn
+from nanonet import archive
 
 
 def new_model():
@@ -74,7 +76,10 @@ def test_no_row_of_a_dataframe_is_ever_dropped(model):
     [
         ("name,port\nAl,C\nBo,C\n", "lacks the columns 'age'"),
         ("1,2,3,4,5.5\n", "has 5 columns, but the model's table had 4, or 3 without"),
-        ("age,port\nold,C\n", "line 2 has 'old' in 'age'"),
+        (
+            "age,port\nold,C\n",
+            r"line 2 has 'old' in 'age'.*read_table\(\.\.\., like=model, numbers",
+        ),
     ],
 )
 def test_a_file_that_does_not_fit_is_refused(model, tmp_path, text, message):
@@ -182,3 +187,33 @@ def test_a_failed_fit_leaves_no_preparation(frame):
     with pytest.raises(ValueError, match="3 classes"):
         model.fit(table(frame).x, ["a", "b", "c"] * 4)
     assert model.preparation is None
+
+
+@pytest.mark.parametrize(
+    "row", [{"age": 4, "port": "C"}, [{"port": "C", "age": 4}], {"age": [4], "port": ["C"]}]
+)
+def test_a_row_may_be_a_dict(model, row):
+    assert model.prepare(row).tolist() == [[4, 0, 1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("whole", "edited"),
+    [
+        ('"fill": 2.5', '"fill": "2.5"'),
+        ('"fill": 2.5', '"fill": NaN'),
+        ('"name": "age"', '"name": 7'),
+        ('"values": ["", "C", "S"]', '"values": ["", "C", "C"]'),
+        ('"values": ["", "C", "S"]', '"values": ["", "C", 1]'),
+        ('"shares": [0.25, 0.25, 0.5]', '"shares": [0.5, 0.5]'),
+        ('"shares": [0.25, 0.25, 0.5]', '"shares": [0.25, 0.25, null]'),
+        ('"target": "y"', '"target": "z"'),
+        ('"labels": ["no", "yes"]', '"labels": 2'),
+    ],
+)
+def test_an_edited_preparation_is_refused_on_loading(model, tmp_path, whole, edited):
+    header, arrays = archive.read(path := tmp_path / "model.npz")
+    text = json.dumps(header)
+    assert whole in text
+    archive.write(path, json.loads(text.replace(whole, edited)), arrays)
+    with pytest.raises(ValueError, match="Cannot load"):
+        nn.load(path)

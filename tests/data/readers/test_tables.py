@@ -1,5 +1,6 @@
 import csv
 import io
+from decimal import Decimal
 
 import numpy as np
 import openpyxl
@@ -315,3 +316,38 @@ def test_the_user_is_told_about_each_column(capsys):
 def test_refusals(read, text, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         read(text, **options)
+
+
+@pytest.mark.parametrize("first", [fraction, lambda i: "uvw"[i % 3]], ids=["numbers", "words"])
+def test_joined_files_read_as_one(read, first):
+    text = many(first, label, header="a,y")
+    once, joined = read(text), read(text + "\ufeff" + text)
+    assert joined.x["a"].tolist() == once.x["a"].tolist() * 2
+    assert (joined.y.tolist(), joined.columns) == (once.y.tolist() * 2, once.columns)
+    assert joined.notes == ["Skipped the header again, on line 42."]
+
+
+@pytest.mark.parametrize("form", ["2023-01-0{}", '"Jan {}, 2023"', "{} March 2023 10:30"])
+def test_dates_are_left_out_and_told(read, form):
+    table = read(many(lambda i: form.format(i % 5 + 1) if i else "unknown", fraction, label))
+    assert list(table.x) == ["b"] and "left out: dates" in table.columns["a"]
+
+
+def test_amounts_with_a_unit_are_refused_but_a_few_sizes_are_categories(read):
+    with pytest.raises(ValueError, match=r"line 2 has '0\.5 kg' in 'a'.*Remove the unit"):
+        read(many(lambda i: f"{fraction(i)} kg", fraction, label))
+    assert "3 categories" in read(many(lambda i: f"{i % 3} kg", fraction, label)).columns["a"]
+
+
+def test_a_databases_decimals_are_numbers():
+    frame = pd.DataFrame({"a": [Decimal("1.234"), None, Decimal(2)], "y": ["p", "q", "p"]})
+    np.testing.assert_array_equal(nn.read_table(frame, verbose=False).x["a"], [1.234, np.nan, 2])
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [("sold on,y", [lambda i: i % 2]), ("a,b,y", [label, label]), ("", [fraction, label])],
+)
+def test_numbers_inside_text_do_not_make_the_space_a_separator(read, header, cells):
+    table = read(many(lambda i: f"{i % 3} of 7 in 2023", *cells, header=header), categories=0)
+    assert (table.x.iloc[1, 0], len(table.columns)) == ("1 of 7 in 2023", 1 + len(cells))
