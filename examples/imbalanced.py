@@ -39,7 +39,7 @@ def from_cifar10(options):
 
 
 def from_folder(options):
-    x, y = nn.read_images(options.folder, size=SIDE, colour=False)
+    x, y = images = nn.read_images(options.folder, size=SIDE, colour=False)
     names, counts = np.unique(y, return_counts=True)
     name = options.positive or str(names[counts.argmin()])
     if name not in names:
@@ -47,7 +47,7 @@ def from_folder(options):
     if min((y == name).sum(), (y != name).sum()) < FEWEST:
         raise ValueError(f"{FEWEST} or more images are needed in {name}, and as many elsewhere.")
     print(f"Looking for {name}.")
-    return nn.split(x, y == name, (0.8, 0.2), seed=options.seed)
+    return nn.split(x, y == name, (0.8, 0.2), seed=options.seed, groups=images.groups)
 
 
 def scores_on(test_x, train, network: str, optimizer: str, balance: str, options) -> np.ndarray:
@@ -126,6 +126,7 @@ def main(argv: list[str] | None = None) -> None:
 
 
 if __name__ == "__main__":
+    sys.stdout.reconfigure(errors="backslashreplace")  # a class's name may not suit the console
     try:
         main()
     except (OSError, RuntimeError, ValueError) as error:

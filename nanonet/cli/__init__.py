@@ -12,11 +12,11 @@ import nanonet
 from .augment import augment
 from .output import tell
 from .train import train
-from .use import evaluate, explain, predict
+from .use import evaluate, explain, export, predict
 
 
 @click.group(
-    commands=[train, predict, evaluate, explain, augment],
+    commands=[train, predict, evaluate, explain, export, augment],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     invoke_without_command=True,
 )
@@ -36,7 +36,8 @@ def command(context: click.Context) -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and give its exit status. Whatever fails is told in one line."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # as the readers expect of a file
+        # As the readers expect of a file. A path keeps its bytes, whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: tell(str(message))

@@ -53,7 +53,7 @@ def augment(
     if not (out or sheet):
         raise click.UsageError("Pass --out FOLDER for copies, or --sheet FILE.png for a picture.")
     chain, notes = transforms.parse(specs or DEFAULT, always=True), list[str]()
-    files, sides = images.image_files(source, notes), size * 2 if len(size) == 1 else size
+    files = images.image_files(source, notes)
     tell(*notes)
     plan = _plan(files, source, out, copies or 1, chain) if out else {}
     written = [path for paths in plan.values() for path in paths] + ([sheet] if sheet else [])
@@ -62,13 +62,13 @@ def augment(
     if sheet:
         shown = files[:: max(1, len(files) // ON_A_SHEET)][:ON_A_SHEET]
         with images.opened(shown[0]) as first:
-            common = sides or images.upright_size(first)
+            common = size or images.upright_size(first)
         x = images.survey(shown, common).read(shown)
         batch = x.reshape(*x.shape[:3], -1)
         plots.contact_sheet(batch, chain, output.make_room(sheet), copies or 5, seed)
     rng = np.random.default_rng(seed)
     for file, paths in plan.items():
-        _write_copies(file, paths, sides or None, chain, rng)
+        _write_copies(file, paths, size or None, chain, rng)
     if as_json:
         output.print_json({"files": written})
     tell(*[f"Saved {len(written) - bool(sheet):,} images in {out}."] * bool(out))

@@ -32,9 +32,25 @@ def whole_numbers(context: click.Context, option: click.Parameter, text: str | N
     return tuple(map(int, parts))
 
 
+def _sides(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+    sides = whole_numbers(context, option, text)
+    return sides * 2 if len(sides) == 1 else sides
+
+
 size = click.option(
-    "--size", metavar="SIDE|HxW", callback=whole_numbers, help="Stretch images to this size."
+    "--size", metavar="SIDE|HxW", callback=_sides, help="Stretch images to this size."
 )
+
+
+def require_suffix(out: Path, suffix: str) -> None:
+    """Or a name could promise another format than the file has."""
+    if out.suffix.lower() != suffix:
+        raise click.UsageError(f"--out must be a file name that ends in {suffix}; got {out}.")
+
+
+def refuse_for_images(data: Path, flags: "Flags", columns: object = None) -> None:
+    if columns or flags != Flags():
+        raise click.UsageError(f"{data} is read as images, which have no columns or cells.")
 
 
 class Flags(Options):

@@ -9,10 +9,10 @@ import numpy as np
 import nanonet as nn
 from nanonet import labels
 from nanonet.augment import Transform
-from nanonet.data.readers import cells, images, tables
+from nanonet.data.readers import cells, images, is_table, tables
 from nanonet.data.readers.columns import MOST_CATEGORIES
 from nanonet.data.splits import Part
-from nanonet.reports import Report
+from nanonet.reports import Report, show
 from nanonet.text import listing
 
 from . import figure, options, output, transforms
@@ -86,7 +86,8 @@ def train(
 
     DATA is a table (text or .xlsx), or a folder that has a folder of images for each class.
     """
-    picture = out.with_suffix(".png") if plots and out.name else None
+    options.require_suffix(out, ".npz")
+    picture = out.with_suffix(".png") if plots else None
     output.claim([out, picture] if picture else [out], [data], force)
     augment = transforms.parse(specs)
     read = _read(data, target, size, augment, flags)
@@ -95,9 +96,7 @@ def train(
     if classes is None and (balance or positive):
         raise click.UsageError("--balance and --positive are for classification.")
 
-    training, held_out = (
-        nn.split(read.x, read.y, (1 - test, test), seed=seed) if test else (read, None)
-    )
+    training, held_out = _hold_out(read, test, seed)
     kind = "Regression" if classes is None else f"Classification into {len(classes)} classes"
     if not task and classes and len(classes) > 2 and isinstance(classes[0], int):
         kind += " (for amounts, pass --task regression)"
@@ -108,7 +107,7 @@ def train(
     model.save(output.make_room(out))
 
     report = model.evaluate(*held_out) if held_out else None
-    notes = _cautions(training, held_out, report, balance) if held_out and report else []
+    notes = _cautions(model, training, held_out, report, balance) if held_out and report else []
     if picture:
         figure.draw(curves, model, held_out, report, picture)
     if as_json:
@@ -135,16 +134,16 @@ def _read(
 ) -> tables.Table | images.Images:
     read: tables.Table | images.Images
     if data.is_dir():
-        if target or flags != Flags():
-            raise click.UsageError(f"{data} is a folder of images, so it has no columns or cells.")
-        sides = size * 2 if len(size) == 1 else size
-        read = images.read_images(data, sides or _modest_size(data), verbose=False)
+        options.refuse_for_images(data, flags, target)
+        read = images.read_images(data, size or _modest_size(data), verbose=False)
     elif size or augment:
         raise click.UsageError("--size and --augment are for a folder of images.")
     else:
         read = tables.read(data, -1 if target is None else target, flags)
-    if len(read.x) < FEWEST_ROWS:
-        raise ValueError(f"{len(read.x)} rows are too few: training needs {FEWEST_ROWS} or more.")
+    groups = getattr(read, "groups", None)
+    if (count := len(read.x) if groups is None else len(set(groups))) < FEWEST_ROWS:
+        rows = "rows" if groups is None else "different images"
+        raise ValueError(f"{count} {rows} are too few: training needs {FEWEST_ROWS} or more.")
     return read
 
 
@@ -183,24 +182,44 @@ def _classes(y: Any, task: str | None, positive: str | None) -> list[Any] | None
     return found[::-1] if first_is_rare and not labels.is_numeric(y) else found
 
 
-def _cautions(training: Part, held_out: Part, report: Report, balanced: bool) -> list[str]:
-    notes = []
-    if repeats := int(np.isin(_hashes(held_out.x), _hashes(training.x)).sum()):
-        notes.append(
-            f"{repeats:,} of the {report.count:,} held-out rows have the same inputs as a training "
-            "row. If they are copies, the report is too good."
-        )
+def _hold_out(read: Part, share: float, seed: int) -> tuple[Part, Part | None]:
+    """Copies of an image stay on one side. Equal rows of a table may well be separate cases."""
+    if not share:
+        return read, None
+    groups = getattr(read, "groups", None)
+    training, held_out = nn.split(*read, (1 - share, share), seed=seed, groups=groups)
+    return training, held_out
+
+
+def _cautions(
+    model: nn.Model, training: Part, held_out: Part, report: Report, balanced: bool
+) -> list[str]:
+    notes = _repeats(model, training, held_out) if is_table(training.x) else []
     if report.classes is not None:
-        never = (report.confusion.sum(axis=0) == 0) & (report.confusion.sum(axis=1) > 0)
-        if never.any():
+        absent = report.confusion.sum(axis=1) == 0
+        if absent.any():
+            notes.append(
+                "Too rare to be held out, so the report says nothing of them: "
+                f"{listing(report.classes[absent].tolist())}."
+            )
+        if (never := (report.confusion.sum(axis=0) == 0) & ~absent).any():
             advice = "" if balanced else " For rare classes, try --balance."
             notes.append(f"Never predicted: {listing(report.classes[never].tolist())}.{advice}")
     return notes
 
 
-def _hashes(x: Any) -> Any:
-    import pandas as pd
+def _repeats(model: nn.Model, training: Part, held_out: Part) -> list[str]:
+    from pandas.util import hash_pandas_object
 
-    if isinstance(x, pd.DataFrame):
-        return pd.util.hash_pandas_object(x, index=False)
-    return [hash(image.tobytes()) for image in x]
+    new = ~np.isin(*(hash_pandas_object(part.x, index=False) for part in (held_out, training)))
+    if new.all():
+        return []
+    note = (
+        f"{(~new).sum():,} of the {len(new):,} held-out rows have the same inputs as a training "
+        "row. If they are copies, the report is too good."
+    )
+    if new.any():
+        name = "accuracy" if model.classes else "rmse"
+        value = model.evaluate(held_out.x[new], held_out.y[new])[name]
+        note += f" On the others, the {name} is {show(name, value)}."
+    return [note]

@@ -1,4 +1,4 @@
-"""nanonet predict, evaluate and explain: the commands that take a saved model."""
+"""nanonet predict, evaluate, explain and export: the commands that take a saved model."""
 
 from pathlib import Path
 from typing import Any
@@ -34,17 +34,14 @@ def predict(*, model: Path, data: Path, keep: tuple[str, ...], as_json: bool, fl
     loaded, preparation = _load(model, data)
     notes: list[str] = []
     if isinstance(preparation, ImagePreparation):
-        if keep:
-            raise click.UsageError("--keep is for tables.")
+        options.refuse_for_images(data, flags, keep)
         files = images.image_files(data, notes)
         x, columns = preparation.read(files), list[tuple[str, Any]]([("file", files)])
     else:
         grid = preparation.grid(data, flags, also_as_text=keep)
         values = preparation.values(grid)
-        x, notes = (
-            preparation.encode(values).to_numpy(),
-            [*grid.notes, *preparation.remarks(values)],
-        )
+        x = preparation.encode(values).to_numpy()
+        notes += grid.notes + preparation.remarks(values)
         places = [position(grid.names, name) for name in keep]
         columns = [(grid.names[i], grid.columns[i].str.strip()) for i in places]
     tell(*notes)
@@ -80,15 +77,7 @@ def evaluate(*, model: Path, data: Path, as_json: bool, flags: Flags) -> None:
     DATA is a table with the target column, or a folder that has a folder of images for each class.
     Rows that the model was trained on will flatter it.
     """
-    loaded, preparation = _load(model, data)
-    notes: list[str] = []
-    if isinstance(preparation, ImagePreparation):
-        files, y = images.labelled_files(data, notes)
-        x, y = preparation.read(files), _as_classes(y, loaded)
-    else:
-        table = tables.read_like(preparation, data, flags, needs_target=True)
-        (x, y), notes = table, table.notes
-    tell(*notes)
+    loaded, x, y = _labelled(model, data, flags)
     report = loaded.evaluate(x, y)
     if as_json:
         output.print_json(output.report_fields(report))
@@ -106,7 +95,7 @@ def evaluate(*, model: Path, data: Path, as_json: bool, flags: Flags) -> None:
     metavar="N",
     help="Which labelled row or image, from 0. Default: 0.",
 )
-@click.option("--rate", default=0.01, metavar="RATE", help="Of the step. Default: 0.01.")
+@click.option("--lr", default=0.01, metavar="RATE", help="The learning rate. Default: 0.01.")
 @click.option("--out", type=options.PATH, help="Write a page (.html), .md or .tex instead.")
 @click.option("--walk", is_flag=True, help="Show a step at a time; the arrow keys move.")
 @options.seed
@@ -118,7 +107,7 @@ def explain(
     model: Path | None,
     data: Path | None,
     row: int,
-    rate: float,
+    lr: float,
     out: Path | None,
     walk: bool,
     seed: int,
@@ -137,18 +126,10 @@ def explain(
     elif data is None:
         raise click.UsageError("Missing argument 'DATA'.")
     else:
-        loaded, preparation = _load(model, data)
-        x: Any
-        if isinstance(preparation, ImagePreparation):
-            x, y = images.labelled_files(data, [])
-        else:
-            x, y = tables.read_like(preparation, data, flags, needs_target=True)
-        if row >= len(y):
-            raise ValueError(f"--row counts from 0, and {data} has {len(y):,} labelled rows.")
-        x, y = x[row : row + 1], y[row : row + 1]
-        if isinstance(preparation, ImagePreparation):
-            x, y = preparation.read(x), _as_classes(y, loaded)
-        explanation = nn.explain(loaded, x, y, nn.SGD(rate))
+        loaded, x, y = _labelled(model, data, flags, slice(row, row + 1))
+        if not len(y):
+            raise ValueError(f"--row counts from 0, and {data} has no labelled row {row:,}.")
+        explanation = nn.explain(loaded, x, y, nn.SGD(lr))
     if out:
         explanation.save(output.make_room(out))
         tell(f"Saved {out}.")
@@ -162,20 +143,45 @@ def explain(
         click.echo(explanation)
 
 
-def _as_classes(folders: Any, model: nn.Model) -> list[Any]:
-    """Folders' names are text, but a model from Python may have classes such as 0 and 1."""
-    label = {str(each): each for each in model.classes or ()}
-    return [label.get(name, name) for name in folders.tolist()]
+@click.command()
+@click.argument("model", type=options.PATH)
+@click.option("--out", type=options.PATH, help="Default: MODEL's name, with .onnx.")
+@options.force
+def export(*, model: Path, out: Path | None, force: bool) -> None:
+    """Write a model as ONNX, for programs in other languages.
+
+    The file's input is numbers. Its metadata says how to make them from a raw row or image.
+    """
+    loaded, out = nn.load(model), out or model.with_suffix(".onnx")
+    options.require_suffix(out, ".onnx")
+    output.claim([out], [model], force)
+    nn.export_onnx(loaded, output.make_room(out))
+    tell(f"Saved {out}.")
+
+
+def _labelled(
+    path: Path, data: Path, flags: Flags, rows: slice = slice(None)
+) -> tuple[nn.Model, Any, Any]:
+    """The model, and the `x` and `y` of these labelled rows."""
+    model, preparation = _load(path, data)
+    if isinstance(preparation, TablePreparation):
+        table = tables.read_like(preparation, data, flags, needs_target=True)
+        tell(*table.notes)
+        return model, table.x.iloc[rows], table.y.iloc[rows]
+    options.refuse_for_images(data, flags)
+    files, folders = images.labelled_files(data, notes := list[str]())
+    tell(*notes)
+    return model, preparation.read(files[rows]), images.as_classes(folders[rows], model)
 
 
 def _load(path: Path, data: Path) -> tuple[nn.Model, TablePreparation | ImagePreparation]:
     model = nn.load(path)
-    if not isinstance(model.preparation, TablePreparation | ImagePreparation):
-        model.state.preparation = _plain_preparation(model, data)
-    assert isinstance(model.preparation, TablePreparation | ImagePreparation)
-    if isinstance(model.preparation, TablePreparation) and data.is_dir():
+    preparation = model.preparation
+    if not isinstance(preparation, TablePreparation | ImagePreparation):
+        model.state.preparation = preparation = _plain_preparation(model, data)
+    if isinstance(preparation, TablePreparation) and data.is_dir():
         raise ValueError(f"{path} takes a table, but {data} is a folder.")
-    return model, model.preparation
+    return model, preparation
 
 
 def _plain_preparation(model: nn.Model, data: Path) -> TablePreparation | ImagePreparation:
@@ -183,7 +189,7 @@ def _plain_preparation(model: nn.Model, data: Path) -> TablePreparation | ImageP
     shape, columns = model.state.network.chain.input_shape, model.state.columns
     if len(shape) > 1:
         tell("This model was fitted on arrays, so it gets the pixels as the files hold them.")
-        return images.survey(images.image_files(data, []), shape[:2], shape[2:] == (3,))
+        return images.preparation_of(model, images.image_files(data, []))
     names = columns or [f"column {i}" for i in range(shape[0])]
     is_text = model.classes and not labels.is_numeric(np.array(model.classes))
     layout = Layout([*names, "target"], bool(columns), "target", model.classes if is_text else None)

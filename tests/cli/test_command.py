@@ -1,13 +1,16 @@
 import csv
 import io
 import json
+import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
@@ -162,6 +165,52 @@ def test_a_folder_of_images(run, pictures):
     assert run("explain model.npz pictures --json").json["cost"] > 0
 
 
+def test_copies_of_an_image_are_never_held_out_from_it(run, pictures):
+    for path in sorted(Path("pictures/step").iterdir()):
+        shutil.copy(path, path.with_suffix(".copy.png"))
+    report = run(f"train pictures {QUICK} --epochs 1 --json").json
+    assert report["notes"] == ["Exact copies of other images: 20."]
+    read = nn.read_images("pictures")
+    training, held_out = nn.split(*read, groups=read.groups)
+    assert not {a.tobytes() for a in training.x} & {a.tobytes() for a in held_out.x}
+    assert report["held_out"]["metrics"] == dict(nn.load("model.npz").evaluate(*held_out))
+
+
+def test_repeated_rows_are_told_with_the_score_of_the_others(run, houses):
+    pd.concat([houses, houses]).to_csv("twice.csv", index=False)
+    (note,) = run(f"train twice.csv --drop id {QUICK} --json").json["notes"]
+    training, (x, y) = nn.split(*nn.read_table("twice.csv", drop="id"))
+    seen = set(training.x.itertuples(index=False))
+    new = [row not in seen for row in x.itertuples(index=False)]
+    accuracy = (nn.load("model.npz").predict(x[new]) == y[new]).mean()
+    assert note.startswith(f"{60 - sum(new)} of the 60") and note.endswith(f"{accuracy:.1%}.")
+
+
+def test_a_class_that_the_report_lacks_is_named(run, houses):
+    houses.assign(**{"class": ["rare"] * 2 + ["usual"] * 148}).to_csv("rare.csv", index=False)
+    assert "says nothing of them: 'rare'" in run(f"train rare.csv {QUICK}").err
+
+
+def test_export_gives_the_models_outputs(run, houses):
+    run(f"train houses.csv {QUICK}")
+    run("export model.npz")
+    model, session = nn.load("model.npz"), onnxruntime.InferenceSession("model.onnx")
+    (output,) = session.run(None, {"input": model.prepare(houses)})
+    assert output == pytest.approx(model(houses), abs=1e-5)
+    assert "--force" in run("export model.npz", fails=True).err
+
+
+def test_names_survive_an_ascii_locale(run, pictures):
+    Path("pictures/step").rename("pictures/défaut")
+    run(f"train pictures {QUICK} --epochs 1")
+    script = "from nanonet.cli import main\nfor verb in 'evaluate', 'predict':"
+    script += " assert not main([verb, 'model.npz', 'pictures'])"
+    plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    env = os.environ | plain | {"PYTHONPATH": str(Path(nn.__file__).parents[1])}
+    out = subprocess.check_output([sys.executable, "-c", script], env=env).decode()
+    assert "Positive class" in out and str(Path("pictures/défaut/01.png")) in out
+
+
 def test_augment_writes_copies_at_full_range(run, pictures):
     line = "augment pictures --with random-flip:vertical,p=1 --out more --copies 2"
     assert len(run(f"{line} --sheet sheet.png --json").json["files"]) == 81
@@ -188,7 +237,9 @@ def test_no_file_is_replaced_unasked(run, houses, name):
         ("train houses.csv --hidden 8,none", "--hidden"),
         ("train houses.csv --task regression", "needs numbers"),
         ("train prices.csv --task classification", "too many to be classes"),
-        ("train houses.csv --out houses.csv --force", "in use"),
+        ("train houses.csv --out houses.csv --force", "ends in .npz"),
+        ("train houses.csv --out model.onnx", "ends in .npz"),
+        ("explain model.npz page.md --out page.md --force", "in use"),
         ("train houses.csv --out houses.csv/m.npz", "houses.csv"),
         ("train houses.csv --size 8", "folder of images"),
         ("train typo.csv", "line 3 has '4x' in 'a b', .*--numbers 'a b'"),
@@ -211,3 +262,9 @@ def test_it_runs_as_a_module(tmp_path):
     root = Path(nn.__file__).parent.parent
     done = subprocess.run(command, capture_output=True, text=True, cwd=root)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+
+
+def test_help_loads_no_heavy_library():
+    script = "import sys; from nanonet.cli import main; main(['--help']); print(*sys.modules)"
+    out = subprocess.check_output([sys.executable, "-c", script], cwd=Path(nn.__file__).parents[1])
+    assert not set(out.decode().split()) & {"PIL", "jinja2", "matplotlib", "onnx", "pandas", "rich"}
