@@ -28,7 +28,7 @@ try:
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
     raise ImportError(
-        'nanonet.sklearn needs scikit-learn 1.6 or later: pip install "nanonet[sklearn]".'
+        "nanonet.sklearn needs scikit-learn 1.6 or later: pip install -U scikit-learn."
     ) from error
 
 __all__ = ["MLPClassifier", "MLPRegressor"]

@@ -193,5 +193,5 @@ def test_an_export_that_fails_leaves_the_previous_file(tmp_path, monkeypatch):
 
 def test_without_onnx_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
-    with pytest.raises(ImportError, match=r"nanonet\[onnx\]"):
+    with pytest.raises(ImportError, match="pip install onnx"):
         exported(nn.Model([nn.Dense(1)], nn.Quadratic(), input_shape=2))

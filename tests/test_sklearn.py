@@ -98,4 +98,4 @@ def test_a_bad_parameter_is_named(options):
 def test_without_scikit_learn_the_error_says_what_to_install():
     script = "import sys; sys.modules['sklearn'] = None; import nanonet.sklearn"
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert 'pip install "nanonet[sklearn]"' in result.stderr
+    assert "pip install -U scikit-learn" in result.stderr

@@ -25,7 +25,7 @@ def export_onnx(model: Model, path: FilePath) -> None:
     try:
         from onnx import helper, numpy_helper
     except ImportError as error:
-        raise ImportError('export_onnx needs onnx: pip install "nanonet[onnx]".') from error
+        raise ImportError("export_onnx needs onnx: pip install onnx.") from error
 
     state = checks.instance("model", model, Model, "estimator.model_ or load(path)").state
     network = state.built_network()
