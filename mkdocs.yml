@@ -20,6 +20,7 @@ nav:
           - plots.md
       - Models:
           - layers.md
+          - losses.md
           - inputs.md
           - training.md
           - optimizers.md

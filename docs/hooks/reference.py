@@ -63,6 +63,6 @@ def entry(module, name):
     thing, text = getattr(module, name), f"::: {module.__name__}.{name}\n\n"
     if not callable(thing):
         return text
-    summary = f"Source of {name}, in {thing.__module__}"
+    summary = f"<summary>Source of {name}, in {thing.__module__}</summary>"
     source = f"````python\n{inspect.getsource(thing)}````"
-    return f"{text}<details markdown><summary>{summary}</summary>\n\n{source}\n\n</details>\n\n"
+    return f"{text}<details class=quote markdown>{summary}\n\n{source}\n\n</details>\n\n"
