@@ -1,4 +1,4 @@
-"""Sharpening with 3×3 kernels. On uint8 these equal Pillow's to the bit."""
+"""Sharpening with 3×3 kernels. On uint8 these equal Pillow 13.1's to the bit."""
 
 from __future__ import annotations
 
@@ -31,13 +31,13 @@ class Sharpness(Transform):
     def apply(self, images: Array, rng: np.random.Generator) -> Array:
         smooth, colours = filter_3x3(images, centre=5, neighbour=1), colour_channels(images)
         smooth[..., colours:] = images[..., colours:]  # alpha stays
-        detail = images.astype(np.promote_types(images.dtype, np.float32))
+        detail = as_float(images, copy=True)
         detail -= smooth
         if images.dtype.kind == "f":
             return images + (self.factor - 1) * detail
         detail *= self.factor
         detail += smooth
-        # Pillow truncates here, where its filters round.
+        detail += 0.5  # Pillow rounds halves up, where NumPy would round them to even
         return detail.clip(0, np.iinfo(images.dtype).max, out=detail).astype(images.dtype)
 
 

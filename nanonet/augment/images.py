@@ -37,9 +37,14 @@ def image_shape(batch: Array) -> Shape:
     return height, width, channels
 
 
-def as_float(images: Array) -> Array:
-    """The same values, in float32 unless they are in float64."""
-    return images.astype(np.promote_types(images.dtype, np.float32), copy=False)
+def as_float(images: Array, copy: bool = False) -> Array:
+    """The same values, in the type used for arithmetic."""
+    return images.astype(_float_type(images), copy=copy)
+
+
+def _float_type(images: Array) -> np.dtype[Any]:
+    """float32, unless the images are in float64."""
+    return np.promote_types(images.dtype, np.float32)
 
 
 def as_type(values: Array, dtype: np.dtype[Any]) -> Array:
@@ -52,7 +57,7 @@ def as_type(values: Array, dtype: np.dtype[Any]) -> Array:
 def beside(images: Array, values: Any) -> Array:
     """Host `values` on the device of `images`, and if floats, in the type used for arithmetic."""
     is_float = np.asarray(values).dtype.kind == "f"
-    dtype = np.promote_types(images.dtype, np.float32) if is_float else None
+    dtype = _float_type(images) if is_float else None
     return array_module(images).asarray(values, dtype)
 
 
@@ -62,6 +67,7 @@ def per_image(images: Array, values: Array) -> Array:
 
 
 def require_fit(name: str, size: int, shape: Shape) -> None:
+    """Refuse a square of side `size` that is larger than images of this shape."""
     if size > min(shape[:2]):
         raise ValueError(
             f"{name}: a box of side {size} is larger than the image, {shape[0]}×{shape[1]}."

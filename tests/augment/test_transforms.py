@@ -8,6 +8,8 @@ from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 from nanonet import augment as A
 
+# Older versions round a blend down.
+PILLOW_TRUNCATES = not Image.blend(*(Image.new("L", (1, 1), v) for v in (0, 1)), 0.9).getbbox()
 EVERY = [
     A.HighPass(2, fill=1),
     A.HighPass(3, output="real"),
@@ -131,7 +133,8 @@ def test_sharpening_equals_pillow_to_the_bit(height, width, channels, factor, se
     sharpened = [each.filter(ImageFilter.SHARPEN) for each in pictures]
     enhanced = [ImageEnhance.Sharpness(each).enhance(factor) for each in pictures]
     assert np.array_equal(A.Sharpen()(batch), np.reshape(sharpened, batch.shape))
-    assert np.array_equal(A.Sharpness(factor)(batch), np.reshape(enhanced, batch.shape))
+    excess = A.Sharpness(factor)(batch).astype(int) - np.reshape(enhanced, batch.shape)
+    assert set(excess.flat) <= ({0, 1} if PILLOW_TRUNCATES and factor % 1 else {0})
 
 
 @pytest.mark.parametrize(("transform", "error"), [(A.Sharpen(), 0.501), (A.Sharpness(5), 3)])
