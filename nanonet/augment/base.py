@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from nanonet import checks
-from nanonet.backend import Array, Shape, to_host
-from nanonet.settings import Configurable
+from nanonet.backend import Array, Shape, array_module, to_host
+from nanonet.settings import Configurable, is_built_in
 
 from .images import as_batch, as_type, beside
+
+Seed: TypeAlias = "int | np.random.Generator | None"
 
 
 @dataclass
@@ -33,9 +35,11 @@ class Batch:
         return cls(given.copy(), lambda: to_host(given).mean((0, 1, 2), np.float64), targets)
 
     def take(self, rows: Array) -> Array:
+        """A copy of these rows."""
         return self.images[beside(self.images, rows)]
 
     def put(self, rows: Array, values: Array) -> None:
+        """Overwrite these rows, rounding and clipping the values to the images' type."""
         self.images[beside(self.images, rows)] = as_type(values, self.images.dtype)
 
 
@@ -44,18 +48,22 @@ class Transform(Configurable):
 
     Called on an image or a batch, it always applies. In `fit`, it applies to each training
     sample with probability `p`.
+
+    Attributes:
+        p: That probability. If none is given, it is the class's, by default 1.
+        moves_pixels: Set it if a target that is itself an image would no longer line up.
     """
 
     p = 1.0
-    moves_pixels = False  # if so, a target that is itself an image would no longer line up
+    moves_pixels = False
 
-    def __init__(self, p: float = 1.0) -> None:
-        self.p = checks.number("p, a probability,", p, 0, 1)
+    def __init__(self, p: float | None = None) -> None:
+        self.p = checks.number("p, a probability,", self.p if p is None else p, 0, 1)
 
     def apply(self, images: Array, rng: np.random.Generator) -> Array:
         """New values for `images`, (N, H, W, C) in their stored type. Draw only from `rng`.
 
-        The result may be of any numeric type: it is rounded and clipped to that of `images`.
+        The result may be of any real type: it is rounded and clipped to that of `images`.
         """
         raise NotImplementedError(f"{type(self).__name__} needs a method apply(self, images, rng).")
 
@@ -63,27 +71,39 @@ class Transform(Configurable):
         """Refuse images of this (H, W, C), if they do not suit the settings."""
 
     def members(self) -> list[Transform]:
+        """The transforms that this one is made of."""
         return []
 
     def walk(self) -> list[Transform]:
+        """This transform and all those inside it, at any depth."""
         return [self, *(each for member in self.members() for each in member.walk())]
 
     def change(self, batch: Batch, rows: Array, rng: np.random.Generator) -> None:
         """Transform these `rows` of the batch, in place."""
         images = batch.take(rows)
         values = self.apply(images, rng)
-        if getattr(values, "shape", None) != images.shape:
-            raise ValueError(
-                f"{type(self).__name__} must return images of the shape that it was given, "
-                f"{images.shape}; it returned {getattr(values, 'shape', values)}."
-            )
+        if not is_built_in(type(self)):
+            self._check_result(values, images.shape)
         batch.put(rows, values)
 
-    def __call__(self, images: Any, *, seed: int | np.random.Generator | None = None) -> Array:
+    def _check_result(self, values: Array, shape: Shape) -> None:
+        """Casting to the images' type would hide these faults: a NaN would become a black pixel."""
+        name = type(self).__name__
+        if getattr(values, "shape", None) != shape:
+            raise ValueError(
+                f"{name} must return images of the shape that it was given, {shape}; "
+                f"it returned {getattr(values, 'shape', values)}."
+            )
+        if values.dtype.kind == "c":
+            raise ValueError(f"{name} returned complex numbers. Return their .real, or their abs.")
+        if values.dtype.kind == "f" and not array_module(values).isfinite(values).all():
+            raise ValueError(f"{name} returned a NaN or an infinity.")
+
+    def __call__(self, images: Any, *, seed: Seed = None) -> Array:
         """A transformed copy of one image, (H, W) or (H, W, C), or of a batch of them."""
         return self._call(Batch.of(images), seed).images.reshape(np.shape(images))
 
-    def _call(self, batch: Batch, seed: int | np.random.Generator | None) -> Batch:
+    def _call(self, batch: Batch, seed: Seed) -> Batch:
         for transform in self.walk():
             transform.check(batch.images.shape[1:])
         if len(batch.images):

@@ -15,10 +15,11 @@ CROSS_GREY = np.cross(np.eye(3), np.ones(3) / np.sqrt(3))
 
 
 class ColorJitter(Transform):
-    """Scale brightness, contrast and saturation, each by a factor within 1 ± its setting, and turn
-    the colours about the grey axis by up to `hue` of a full turn.
+    """Random changes of brightness, contrast, saturation and hue.
 
-    Every step is linear, so floats may have any range. Saturation and hue need red, green and blue.
+    The first three are scaled, each by a factor within 1 ± its setting. The colours turn about the
+    grey axis by up to `hue` of a full turn. Every step is linear, so floats may have any range.
+    Saturation and hue need red, green and blue.
     """
 
     def __init__(
@@ -44,7 +45,7 @@ class ColorJitter(Transform):
             angle, luma = 2 * np.pi * self.hue * turn, LUMA
             rotation = np.cos(angle) * matrix + np.sin(angle) * CROSS_GREY + (1 - np.cos(angle)) / 3
             matrix = (s * matrix + (1 - s) * luma[:, None]) @ rotation
-        result = as_float(images).copy()
+        result = as_float(images, copy=True)
         pixels = result[..., :colours].reshape(count, -1, colours)
         grey = (pixels @ beside(images, luma[:, None])).mean(axis=(1, 2)).reshape(-1, 1, 1, 1)
         changed = (pixels @ beside(images, b * c * matrix)).reshape(*images.shape[:3], colours)

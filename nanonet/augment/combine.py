@@ -16,6 +16,7 @@ Transforms = Iterable[Transform] | Transform
 
 
 def as_list(transforms: Transforms, name: str = "transforms") -> list[Transform]:
+    """One transform or several as a list, checked."""
     given = list(transforms) if isinstance(transforms, Iterable) else [transforms]
     for each in given:
         checks.instance(f"An item of {name}", each, Transform, "RandomFlip() or Pillow(function)")
@@ -23,15 +24,15 @@ def as_list(transforms: Transforms, name: str = "transforms") -> list[Transform]
     return given
 
 
-class Group(Transform):
+class Combination(Transform):
     """Each member draws from its own stream, so a change to one leaves the others as they were."""
 
-    least = 1
+    may_be_empty = False
 
     def __init__(self, transforms: Transforms, p: float = 1.0) -> None:
         super().__init__(p)
         self.transforms = as_list(transforms)
-        if len(self.transforms) < self.least:
+        if not (self.transforms or self.may_be_empty):
             raise ValueError(f"{type(self).__name__} needs at least one transform.")
 
     def members(self) -> list[Transform]:
@@ -44,10 +45,10 @@ class Group(Transform):
                 self.transforms[number].change(batch, mine, stream)
 
 
-class Compose(Group):
+class Compose(Combination):
     """The transforms one after another. In `fit`, each keeps its own `p`."""
 
-    least = 0
+    may_be_empty = True
 
     def change(self, batch: Batch, rows: Array, rng: np.random.Generator) -> None:
         for transform, stream in zip(self.transforms, rng.spawn(len(self.transforms)), strict=True):
@@ -56,14 +57,14 @@ class Compose(Group):
                 transform.change(batch, chosen, stream)
 
 
-class OneOf(Group):
+class OneOf(Combination):
     """One of the transforms for each image, all equally likely. The one chosen always applies."""
 
     def change(self, batch: Batch, rows: Array, rng: np.random.Generator) -> None:
         self._deal(batch, rows, rng.integers(len(self.transforms), size=len(rows)), rng)
 
 
-class Append(Group):
+class Append(Combination):
     """In `fit`, add one copy of every training row for each transform, which always applies.
 
     An epoch grows by as many steps. Copies are made batch by batch, so they take no memory.

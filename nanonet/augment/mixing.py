@@ -12,13 +12,16 @@ import numpy as np
 from nanonet import checks
 from nanonet.backend import Array, Shape, array_module, to_host
 
-from .base import Batch, Transform
+from .base import Batch, Seed, Transform
 from .geometry import random_boxes
 from .images import as_float, beside, per_image
 
 
 class Paired(Transform):
+    """Draws a partner for each row. A subclass writes `pair`."""
+
     def pair(self, batch: Batch, rows: Array, partners: Array, rng: np.random.Generator) -> None:
+        """Change these `rows` of the batch in place, each by its partner."""
         raise NotImplementedError
 
     def change(self, batch: Batch, rows: Array, rng: np.random.Generator) -> None:
@@ -37,10 +40,13 @@ class Mixer(Paired):
         self.alpha = checks.positive("alpha", alpha)
 
     def mask(self, shape: Shape, shares: Array, rng: np.random.Generator) -> Array:
-        """How much of each pixel stays: (N, H, W, 1) or (N, 1, 1, 1), on the host."""
+        """How much of each pixel stays, from 0 to 1: (N, H, W, 1) or (N, 1, 1, 1), on the host.
+
+        `shape` is the batch's, and `shares` has the mean to aim for in each image.
+        """
         raise NotImplementedError(f"{type(self).__name__} needs mask(self, shape, shares, rng).")
 
-    def mix(self, images: Any, targets: Any, *, seed: int | None = None) -> tuple[Array, Array]:
+    def mix(self, images: Any, targets: Any, *, seed: Seed = None) -> tuple[Array, Array]:
         """Mixed copies of a batch and of its targets, which are a row each: one-hot for classes."""
         batch = Batch.of(images, to_host(targets).astype(np.float64))
         if batch.targets.ndim != 2 or len(batch.targets) != len(batch.images):
@@ -53,6 +59,7 @@ class Mixer(Paired):
     def pair(self, batch: Batch, rows: Array, partners: Array, rng: np.random.Generator) -> None:
         own, other = batch.take(rows), batch.take(partners)
         mask = self.mask(own.shape, rng.beta(self.alpha, self.alpha, len(rows)), rng)
+        self._check_mask(mask, own.shape)
         m = beside(own, mask)
         if mask.dtype == bool:
             batch.put(rows, array_module(own).where(m, own, other))
@@ -60,6 +67,14 @@ class Mixer(Paired):
             batch.put(rows, m * own + (1 - m) * other)
         if batch.targets is not None:
             _mix_targets(batch, rows, partners, mask.mean(axis=(1, 2, 3)))
+
+    def _check_mask(self, mask: Array, shape: Shape) -> None:
+        name, given = type(self).__name__, np.shape(mask)
+        fits = len(given) == 4 and all(n in (1, side) for n, side in zip(given, shape, strict=True))
+        if not fits or given[0] != shape[0]:
+            raise ValueError(f"{name}'s mask must have shape {(*shape[:3], 1)}; got {given}.")
+        if not 0 <= mask.min() <= mask.max() <= 1:
+            raise ValueError(f"{name}'s mask must hold shares from 0 to 1.")
 
 
 def _mix_targets(batch: Batch, rows: Array, partners: Array, share: Array) -> None:

@@ -36,7 +36,10 @@ class Pipeline:
         targets: Array = None,
         weights: Array = None,
     ) -> Array:
-        """The augmented images. Overwrites `images`, and mixes `targets` and `weights` in place."""
+        """The augmented images. Overwrites `images`, and mixes `targets` and `weights` in place.
+
+        `copies` tells for each row which of `Append`'s copies it is, or 0 for an original.
+        """
         pictures = images.reshape(len(images), *self.shape)
         batch = Batch(pictures, self.mean_colour, targets, weights, copies, by_chance=True)
         self.chain.change(batch, np.arange(len(images)), rng)

@@ -21,9 +21,7 @@ BLOCK = 2**15  # pixels
 
 
 class SpectralFilter(Transform):
-    """Changes the spectrum and inverts it. The inverse may be negative or complex, so `output` is
-    its "magnitude", or its "real" part with each channel's mean put back.
-    """
+    """Changes the spectrum and inverts it. `output` says how to make that an image again."""
 
     keeps_low: bool
 
@@ -108,13 +106,19 @@ class BoxFilter(SpectralFilter):
 
 
 class HighPass(BoxFilter):
-    """Replace the central `size` × `size` frequencies by `fill`. Edges remain."""
+    """Replace the central `size` × `size` frequencies by `fill`. Edges remain.
+
+    `output` is the inverse's "magnitude", or its "real" part with the mean colour put back.
+    """
 
     keeps_low = False
 
 
 class LowPass(BoxFilter):
-    """Replace all but the central `size` × `size` frequencies by `fill`. Detail goes."""
+    """Replace all but the central `size` × `size` frequencies by `fill`. Detail goes.
+
+    `output` is the inverse's "magnitude", or its "real" part with the mean colour put back.
+    """
 
     keeps_low = True
 
@@ -143,12 +147,18 @@ class GaussianFilter(SpectralFilter):
 
 
 class GaussianHighPass(GaussianFilter):
-    """Fade out the frequencies below about `cutoff` cycles across the shorter side."""
+    """Fade out the frequencies below about `cutoff` cycles across the shorter side.
+
+    `output` is the inverse's "magnitude", or its "real" part with the mean colour put back.
+    """
 
     keeps_low = False
 
 
 class GaussianLowPass(GaussianFilter):
-    """Fade out the frequencies above about `cutoff` cycles across the shorter side."""
+    """Fade out the frequencies above about `cutoff` cycles across the shorter side.
+
+    `output` is the inverse's "magnitude", or its "real" part with the mean colour put back.
+    """
 
     keeps_low = True

@@ -38,7 +38,7 @@ class Add(A.Transform):
         self.amount, self.p = amount, p
 
     def apply(self, images, rng):
-        return images + float(self.amount)
+        return images + 1.0 * self.amount
 
 
 def fit(augment, x=X, y=Y, seed=0, device="cpu", **options):
@@ -173,13 +173,46 @@ def test_mixed_labels_and_weights_reach_the_loss(mixer, weights):
     assert history["weighted_loss" if weights else "loss"] == [pytest.approx(cost)]
 
 
+@pytest.mark.parametrize("x", [X, X / 255], ids=["uint8", "float"])
+@pytest.mark.parametrize(
+    ("value", "message"), [(np.nan, "NaN"), (np.inf, "infin"), (1j, "complex")]
+)
+def test_what_is_no_image_is_refused_by_the_name_of_the_transform(x, value, message):
+    with pytest.raises(ValueError, match=f"Add returned.*{message}"):
+        fit(Add(value), x)
+
+
+@pytest.mark.parametrize(
+    ("shape", "value", "message"),
+    [((24, 8, 8), 1, "shape"), ((1, 8, 8, 1), 1, "shape"), ((24, 8, 8, 1), 255, "from 0 to 1")],
+)
+def test_a_wrong_mask_is_refused(shape, value, message):
+    class Own(A.Mixer):
+        def mask(self, *_):
+            return np.full(shape, value)
+
+    with pytest.raises(ValueError, match=f"Own's mask.*{message}"):
+        Own().mix(X, np.eye(3)[Y])
+
+
+def test_a_class_may_state_its_own_chance():
+    class Never(A.Transform):
+        p = 0
+
+        def apply(self, images, rng):
+            return 0 * images
+
+    assert np.array_equal(fit(Never()).theta, fit(None).theta)
+    assert Never(p=0.5).p == 0.5
+
+
 def test_batches_of_one_are_not_mixed():
     assert np.array_equal(fit(A.MixUp(), batch_size=1).theta, fit(None, batch_size=1).theta)
 
 
 def test_divergence_is_traced_through_the_same_transforms():
     with pytest.raises(nn.Diverged, match=r"epoch 1.*Standardize"):
-        fit(Add(np.inf), X / 255)
+        fit(Add(1e39), X / 255)
 
 
 @pytest.mark.parametrize(
