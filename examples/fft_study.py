@@ -77,7 +77,7 @@ class Preset(NamedTuple):
     curve_images: int  # the first so many test images are scored after every epoch
     epochs: int
     batch_size: int
-    rate: float
+    lr: float
     seeds: int
 
 
@@ -120,10 +120,10 @@ def run(job, preset, folder, append=False, device="cpu", workers=None):
     model = nn.Model(
         [nn.Standardize(), *plan.network()], nn.CrossEntropy(), seed=seed, device=device
     )
-    rate = nn.schedules.Milestones(plan.rate, epochs=[plan.epochs / 2, plan.epochs * 3 / 4])
+    schedule = nn.schedules.Milestones(plan.lr, epochs=[plan.epochs / 2, plan.epochs * 3 / 4])
     history = model.fit(
         *train,
-        optimizer=nn.SGD(rate, momentum=0.9, nesterov=True, weight_decay=1e-4),
+        optimizer=nn.SGD(schedule, momentum=0.9, nesterov=True, weight_decay=1e-4),
         epochs=plan.epochs,
         batch_size=plan.batch_size,
         augment=pipeline(arm, append),

@@ -13,21 +13,29 @@ if TYPE_CHECKING:
 
 
 class History(dict[str, list[float]]):
-    """A list for each measure, such as `history["val_loss"]`, with one value an epoch."""
+    """A list for each measure, such as `history["val_loss"]`, with one value an epoch.
 
-    best_epoch: int | None = None  # counted from 1: the epoch whose weights were kept
-    stopped_by: str | None = None  # "patience", "target_loss" or "callback", if it ended early
+    Attributes:
+        best_epoch: The epoch whose weights were kept, counted from 1; None if it was the last
+            because nothing was monitored.
+        stopped_by: "patience", "target_loss" or "callback" if training ended early, else None.
+    """
+
+    best_epoch: int | None = None
+    stopped_by: str | None = None
 
     @property
     def epochs(self) -> int:
+        """How many epochs have finished."""
         return len(self.get("loss", ()))
 
     def record(self, values: Mapping[str, float]) -> None:
+        """Add an epoch's values."""
         for name, value in values.items():
             self.setdefault(name, []).append(value)
 
     def plot(self, path: Destination = None, metrics: Sequence[str] | None = None) -> Figure:
-        """The learning curves, saved if `path` is given."""
+        """The learning curves of `metrics`, like `["loss", "f1"]`, saved if `path` is given."""
         return plots.learning_curves(self, path, metrics, self.best_epoch)
 
     def __missing__(self, name: str) -> list[float]:

@@ -19,10 +19,13 @@ class Initializer(Configurable):
     """Called with a shape and a NumPy generator. A plain function of those two serves as well."""
 
     def __call__(self, shape: Shape, rng: np.random.Generator) -> Array:
+        """Starting values of this shape, drawn from `rng`."""
         raise NotImplementedError
 
 
 class Constant(Initializer):
+    """The same `value` everywhere."""
+
     def __init__(self, value: float) -> None:
         self.value = checks.number("value", value)
 
@@ -41,6 +44,8 @@ class Uniform(Initializer):
 
 
 class Normal(Initializer):
+    """Normal with mean 0 and standard deviation `std`."""
+
     def __init__(self, std: float = 1.0) -> None:
         self.std = checks.number("std", std, least=0)
 
@@ -63,7 +68,10 @@ class LeCun(Initializer):
 
 
 class He(Initializer):
-    """Normal with variance 2 / fan. The 2 makes up for the half that a ReLU drops."""
+    """Normal with variance 2 / fan. The 2 makes up for the half that a ReLU drops.
+
+    `fan="in"` keeps the size of the activations from layer to layer, and `"out"` that of δ.
+    """
 
     def __init__(self, fan: str = "in") -> None:
         self.fan = checks.one_of("fan", fan, ("in", "out"))
@@ -81,12 +89,14 @@ BY_NAME = {"glorot": Glorot(), "he": He(), "lecun": LeCun(), "zeros": Constant(0
 
 
 def check(name: str, init: Init) -> Init:
+    """`init`, if it is a function, an `Initializer` or one of the names in `BY_NAME`."""
     if isinstance(init, type):
         checks.instance(name, init, Initializer, "He()")
     return init if callable(init) else checks.one_of(name, init, BY_NAME)
 
 
 def draw(init: Init, shape: Shape, rng: np.random.Generator) -> Array:
+    """The values that `init` gives for this shape, checked."""
     values = np.asarray((BY_NAME[init] if isinstance(init, str) else init)(shape, rng))
     if values.shape != shape:
         raise ValueError(f"its initialiser gave shape {values.shape} when asked for {shape}")

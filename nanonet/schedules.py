@@ -9,16 +9,21 @@ from nanonet.settings import Configurable
 
 
 class Schedule(Configurable):
-    """A rate as a function of time: the epochs (with fractions) or steps done so far."""
+    """A rate as a function of time: the epochs (with fractions) or steps done so far.
+
+    A subclass writes `__call__`. Its time is in steps, unless it sets `epochs` to its length.
+    """
 
     epochs: Any = None
     steps: Any = None
     _length = math.inf
 
     def __call__(self, time: float) -> float:
+        """The learning rate at this time."""
         raise NotImplementedError
 
     def has_ended(self, steps: int, epochs: int) -> bool:
+        """Whether the rate stays as it is after so many steps and epochs."""
         return (steps if self.epochs is None else epochs) >= self._length
 
     def _set_unit(self, epochs: Any, steps: Any, may_be_several: bool = False) -> list[float]:

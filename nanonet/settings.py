@@ -47,6 +47,7 @@ class CannotDescribe(TypeError):
 
 
 def is_built_in(kind: Any) -> bool:
+    """Whether a class or function is nanonet's, rather than the user's."""
     return str(kind.__module__).startswith("nanonet.")
 
 
@@ -83,6 +84,11 @@ def describe(value: Any, where: str = "a value") -> Any:
             array = np.char.decode(array, "latin-1") if kind == "S" else array  # any bytes at all
             items = (array.astype(np.int64) if kind in "mM" else array).tolist()
             return {"array": describe(items, where), "dtype": value.dtype.str}
+        case np.random.Generator() | np.random.RandomState():
+            raise CannotDescribe(
+                f"Cannot save {where}, a random generator. For draws that can be resumed, use the "
+                "rng that a transform's apply is given, or a layer's run.uniform and run.normal."
+            )
     raise CannotDescribe(
         f"Cannot save {where}, a {type(value).__name__}. A file holds numbers, text, lists, "
         "tuples, dicts, arrays, named functions and nanonet's own objects."

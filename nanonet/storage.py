@@ -31,10 +31,12 @@ FIELDS = (
 
 
 def save(state: State, path: FilePath) -> None:
+    """Write the model with its present weights."""
     archive.write(path, *contents(state, state.built_network().snapshot()))
 
 
 def contents(state: State, weights: Weights) -> tuple[dict[str, Any], dict[str, Array]]:
+    """The header and the arrays of a file that holds this model with these `weights`."""
     network, history = state.network, state.history
     header = describe_network(network) | {
         name: describe(getattr(state, name), name) for name in FIELDS
@@ -64,6 +66,7 @@ def contents(state: State, weights: Weights) -> tuple[dict[str, Any], dict[str, 
 
 
 def describe_network(network: Network) -> dict[str, Any]:
+    """The header's keys from which the network is made again."""
     return {
         "layers": describe(network.chain.layers),
         "loss": describe(network.loss),
@@ -85,6 +88,7 @@ def weight_arrays(network: Network, weights: Weights, prefix: str = "") -> dict[
 
 
 def load(path: FilePath, custom: Iterable[Any], device: str) -> State:
+    """Read a model onto `device`. `custom` has the user's classes and functions that it names."""
     device_module(device)
     known = {each.__name__: each for each in ([custom] if isinstance(custom, type) else custom)}
     header, arrays = vetting.read(path)
@@ -108,6 +112,7 @@ def load(path: FilePath, custom: Iterable[Any], device: str) -> State:
 
 
 def read_weights(network: Network, arrays: Mapping[str, Array], prefix: str = "") -> Weights:
+    """The inverse of `weight_arrays`."""
     weights = network.snapshot()
     views = weight_arrays(network, weights, prefix)
     stored = {
@@ -123,6 +128,7 @@ def read_weights(network: Network, arrays: Mapping[str, Array], prefix: str = ""
 def read_memory(
     network: Network, names: Iterable[str], header: Mapping[str, Any], arrays: Mapping[str, Array]
 ) -> Memory:
+    """What the optimiser had built up, with its vectors of these `names`."""
     vectors = {
         name: _read_array(network, arrays, f"optimizer/{name}", network.theta) for name in names
     }
@@ -133,6 +139,7 @@ def read_memory(
 
 
 def read_history(header: Mapping[str, Any]) -> History:
+    """The history in a header."""
     stored = header["history"]
     history = History(stored["values"])
     history.best_epoch, history.stopped_by = stored["best_epoch"], stored["stopped_by"]

@@ -53,6 +53,7 @@ def read(path: FilePath) -> tuple[dict[str, Any], dict[str, Array]]:
         types = TYPES | ({"checkpoint": CHECKPOINT} if "checkpoint" in header else {})
         for name, kind in types.items():
             _require(_is(header[name], kind), name)
+        _require(_is(header.get("checkpoint", {}).get("code", {}), dict), "checkpoint")
         for name, values in header["history"]["values"].items():
             measured = name.removeprefix("val_") in HIGHER_IS_BETTER  # callbacks may record others
             _require(_is(values, [(int, float)] if measured else list), f"history of {name}")

@@ -2,12 +2,15 @@ import gc
 import json
 import os
 import threading
+import time
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import nanonet as nn
+from nanonet import archive
 
 X = np.random.default_rng(0).normal(size=(20, 3))
 Y = np.where(X[:, 0] > 0, "yes", "no")
@@ -151,6 +154,40 @@ def test_a_read_only_file_is_not_replaced(model, path, monkeypatch):
     monkeypatch.setattr(os, "access", lambda *_: False)  # chmod would not stop the superuser
     with pytest.raises(PermissionError, match="read-only"):
         model.save(path)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_what_is_not_a_file_is_not_replaced(model, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with pytest.raises(OSError, match="a device or a pipe"):
+        model.save(pipe)
+    assert pipe.is_fifo()
+
+
+def test_a_save_waits_for_a_file_that_windows_holds_open(path, monkeypatch):
+    def refuse(*_):
+        raise PermissionError(13, "Access is denied")
+
+    other, before = own(1), path.read_bytes()
+    monkeypatch.setattr(Path, "replace", refuse)
+    monkeypatch.setattr(time, "sleep", lambda _: None)
+    with pytest.raises(PermissionError, match=r"denied\. The earlier file is unchanged"):
+        other.save(path)
+    assert path.read_bytes() == before
+    monkeypatch.setattr(time, "sleep", lambda _: monkeypatch.undo())  # the reader lets go
+    other.save(path)
+    assert (nn.load(path, [Gain, Power]).theta == other.theta).all()
+
+
+def test_a_save_removes_only_its_own_abandoned_drafts(model, tmp_path):
+    path, sibling = (tmp_path / f"[{'long' * 30}]-{seed}.npz" for seed in (0, 1))
+    with archive._draft(path) as (old, file), archive._draft(sibling) as (foreign, _):
+        file.close()
+        for draft in (old, foreign):
+            os.utime(draft, (0, 0))
+        with archive.replacing(path):  # another save, which is still under way
+            model.save(path)
+        assert set(tmp_path.iterdir()) == {path, foreign}
 
 
 @pytest.mark.parametrize("share", [0, 0.01, 0.5, 0.999])

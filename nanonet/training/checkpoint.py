@@ -15,6 +15,7 @@ from nanonet.schedules import Schedule
 from nanonet.settings import describe
 from nanonet.state import State, digest
 
+from . import own_code
 from .plan import Plan
 
 # The keywords of fit that must not change between the parts of one run.
@@ -46,6 +47,7 @@ class Checkpoint:
         """Resume, if the file exists and is of this run. Returns the best weights so far."""
         state, network = self.state, self.state.network
         theta = digest(network.theta)
+        is_random = theta == state.drawn and not state.seed_was_given
         self._recipe = storage.describe_network(network) | {
             "seed": state.seed if state.seed_was_given else None,
             "training data": fingerprint(train),
@@ -54,16 +56,22 @@ class Checkpoint:
             "columns": state.columns,
             "threshold": state.chosen_threshold,
             **{name: describe(getattr(plan, name), name) for name in FIXED},
-            "starting weights": "random"
-            if theta == state.drawn and not state.seed_was_given
-            else theta,
+            "starting weights": "random" if is_random else theta,
         }
-        if not self._stored:
-            state.run = uuid.uuid4().hex
-            return None
-        header, arrays = self._stored
-        self._stored = None
-        self._refuse_another_run(header, self._lies_on(header, arrays))
+        self._code = own_code.fingerprints(plan.parts(state))
+        stored, self._stored = self._stored, None
+        if stored:
+            self._refuse_another_run(stored[0], self._lies_on(*stored))
+        archive.remove_drafts(self.path)  # the path is this run's, so no one else is writing it
+        if stored:
+            return self._resume(plan, *stored)
+        state.run = uuid.uuid4().hex
+        return None
+
+    def _resume(
+        self, plan: Plan, header: dict[str, Any], arrays: dict[str, Array]
+    ) -> Weights | None:
+        state, network = self.state, self.state.network
         with archive.reading(self.path):
             best, last = (storage.read_weights(network, arrays, prefix) for prefix in ("", "last/"))
             memory = storage.read_memory(network, plan.optimizer.state, header, arrays)
@@ -100,24 +108,27 @@ class Checkpoint:
         names = [name for name in now if stored.get(name) != now[name]]
         if len(names) > 1 and "starting weights" in names:
             names.remove("starting weights")  # it follows from the other differences
-        if names:
-            differences = "; ".join(
-                _difference(name, stored.get(name), now[name]) for name in names
-            )
+        differences = [_difference(name, stored.get(name), now[name]) for name in names]
+        code = header["checkpoint"].get("code", {})
+        differences += [name for name in code if code[name] != self._code.get(name, code[name])]
+        if differences:
             raise ValueError(
-                f"{self.path} is the checkpoint of another run. It differs in: {differences}. "
-                "Choose another path, or delete the file to start again."
+                f"{self.path} is the checkpoint of another run. It differs in: "
+                f"{'; '.join(differences)}. Choose another path, or delete the file to start again."
             )
 
     def write(self, plan: Plan, best: Weights | None) -> None:
+        """Store the model with the `best` weights, and beside them its present ones."""
         network = self.state.network
         last = Weights(network.theta, network.statistics)
         header, arrays = storage.contents(self.state, best or last)
-        header["checkpoint"] = {"recipe": self._recipe, "lr": describe(plan.optimizer.lr)}
+        lr = describe(plan.optimizer.lr)
+        header["checkpoint"] = {"recipe": self._recipe, "code": self._code, "lr": lr}
         archive.write(self.path, header, arrays | storage.weight_arrays(network, last, "last/"))
 
 
 def fingerprint(samples: Samples) -> str:
+    """A digest of the rows, their labels and their weights."""
     weights = () if samples.weights is None else (samples.weights,)
     return digest(samples.x, samples.rows, samples.y, *weights)
 

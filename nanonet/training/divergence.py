@@ -42,6 +42,7 @@ def replay(epoch: Epoch, stepper: Stepper) -> tuple[int, str]:
 
 
 def first_fault(state: State, x: Array, y: Array, weights: Array) -> str:
+    """Where this batch's forward or backward pass first gives a value that is not finite."""
     network = state.network
     trace: dict[Layer, Visit] = {}
     run = Run(True, network.xp, state.seed, state.steps, needs_input_gradient=False, trace=trace)
@@ -58,6 +59,7 @@ def first_fault(state: State, x: Array, y: Array, weights: Array) -> str:
 
 
 def advice(epoch: Epoch) -> str:
+    """What to try, going by the sizes of the inputs and the targets."""
     state, train = epoch.state, epoch.train
     scaled = [layer for layer in state.network.layers if isinstance(layer, Scaling)]
     tips = ["Try a lower learning rate."]
@@ -70,4 +72,5 @@ def advice(epoch: Epoch) -> str:
 
 
 def finite(*arrays: Any) -> bool:
+    """Whether all their values are finite. None counts as finite."""
     return all(each is None or array_module(each).isfinite(each).all() for each in arrays)

@@ -19,6 +19,7 @@ from nanonet.data.samples import Samples
 from nanonet.data.tasks import Classification, Regression
 from nanonet.history import History
 from nanonet.optimizers import Optimizer
+from nanonet.schedules import Schedule
 from nanonet.state import State
 from nanonet.text import listing
 
@@ -53,6 +54,14 @@ class Plan:
             checks.one_of(
                 "balance, unless a mapping,", self.balance, (None, "replicate", "weights")
             )
+
+    def parts(self, state: State) -> list[Any]:
+        """Every object whose settings and code steer the training."""
+        network, optimizer = state.network, self.optimizer
+        schedule = [optimizer.lr] if isinstance(optimizer.lr, Schedule) else []
+        transforms = [each for transform in self.augment for each in transform.walk()]
+        layers = [layer for _, layer in network.chain.walk()]
+        return [optimizer, *schedule, network.loss, *layers, *transforms]
 
 
 def prepare(

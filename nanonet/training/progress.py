@@ -15,7 +15,7 @@ class Progress:
     def __init__(self, wanted: bool, epochs: int, done: int) -> None:
         self._epochs, self._done = epochs, done
         self._bar: Any = None
-        if wanted and has_screen():
+        if wanted and done < epochs and has_screen():
             from rich import progress
             from rich.console import Console
 
@@ -35,6 +35,7 @@ class Progress:
     def __enter__(self) -> Self:
         if self._bar:
             self._bar.start()
+            self._bar.console.show_cursor()  # or a run that is killed would leave it hidden
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -42,10 +43,12 @@ class Progress:
             self._bar.stop()
 
     def advance(self, fraction_of_epoch: float) -> None:
+        """Move the bar to this point of the current epoch."""
         if self._bar:
             self._bar.update(self._task, completed=self._done + fraction_of_epoch)
 
     def finish_epoch(self, values: Mapping[str, float]) -> None:
+        """Count the epoch, and show what it measured."""
         self._done += 1
         if self._bar:
             text = "  ".join(f"{name} {values[name]:.3g}" for name in SHOWN if name in values)

@@ -33,6 +33,7 @@ class Judge:
         return self._best_epoch
 
     def reason_to_stop(self, history: History) -> str | None:
+        """The keyword of `fit` whose condition is met, if there is one."""
         target, patience = self.plan.target_loss, self.plan.patience
         if target is not None and history.epochs and history["loss"][-1] <= target:
             return "target_loss"

@@ -122,6 +122,68 @@ def test_ctrl_c_during_a_write_loses_no_epoch(tmp_path, monkeypatch):
     assert train(tmp_path / "c.npz", 3, model).history == train(None, 3).history
 
 
+OWN_CODE = """
+class Shift(nn.augment.Transform):
+    def apply(self, images, rng):
+        return images + sum(2 * n for n in range(3) if str(n) in {"1", "2", "3"})
+
+class Brighten(Shift):
+    pass
+
+class Twice(nn.Layer):
+    def forward(self, a, run):
+        return 2 * a, nn.Saved()
+
+    def backward(self, saved, delta, run):
+        return 2 * delta, {}
+
+def mirror(image):
+    return image.transpose(0)
+"""
+
+
+def train_own_code(path, epochs, source):
+    exec(source, own := {"nn": nn, "__name__": "notebook"})
+    model = nn.Model([nn.Flatten(), nn.Dense(2), own["Twice"]()], nn.CrossEntropy(), seed=0)
+    augment = [nn.augment.OneOf([own["Brighten"](), nn.augment.Pillow(own["mirror"])])]
+    return train(path, epochs, model, X.reshape(-1, 3, 1), augment=augment)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "name"),
+    [
+        ("images +", "images -", "Shift"),
+        ("2 * n", "3 * n", "Shift"),
+        ("2 * delta", "delta", "Twice"),
+        ("transpose(0)", "transpose(1)", "mirror"),
+    ],
+)
+def test_edited_code_is_another_run(tmp_path, old, new, name):
+    train_own_code(tmp_path / "c.npz", 1, OWN_CODE)
+    with pytest.raises(ValueError, match=f"differs in: the code of {name} "):
+        train_own_code(tmp_path / "c.npz", 1, OWN_CODE.replace(old, new))
+
+
+def test_comments_and_a_new_process_change_no_code(tmp_path):
+    path = tmp_path / "c.npz"
+    script = "import runpy, sys; runpy.run_path(sys.argv[1])['train_own_code'](*eval(sys.argv[2]))"
+    subprocess.check_call([sys.executable, "-c", script, __file__, repr((str(path), 1, OWN_CODE))])
+    remarked = OWN_CODE.replace("rng):\n", "rng):\n        'Brighter.'\n\n        # Why.\n")
+    assert train_own_code(path, 2, remarked).history == train_own_code(None, 2, OWN_CODE).history
+
+
+def test_a_generator_of_its_own_is_refused_with_the_remedy(tmp_path):
+    (flip := type("Flip", (nn.augment.RandomFlip,), {})()).rng = np.random.default_rng(0)
+    with pytest.raises(TypeError, match=r"Flip\.rng, a random generator.*apply is given"):
+        train(
+            tmp_path / "c.npz",
+            1,
+            nn.Model([nn.Flatten(), nn.Dense(2)], nn.CrossEntropy()),
+            X[..., None],
+            augment=flip,
+        )
+
+
 def test_other_starting_weights_are_refused(tmp_path):
     train(tmp_path / "c.npz", 1)
     with pytest.raises(ValueError, match="starting weights"):
@@ -138,9 +200,9 @@ def test_other_files_are_not_overwritten(tmp_path):
         assert path.read_bytes() == before
 
 
-@pytest.mark.parametrize("name", ["missing/c.npz", "."])
-def test_a_path_that_cannot_be_written_is_known_before_the_first_step(tmp_path, name):
+@pytest.mark.parametrize(("name", "cause"), [("missing/c.npz", "no folder"), (".", "is a folder")])
+def test_a_path_that_cannot_be_written_is_known_before_the_first_step(tmp_path, name, cause):
     model = make(input_shape=3)
-    with pytest.raises(OSError, match="Cannot write"):
+    with pytest.raises(OSError, match=f"Cannot write.*{cause}"):
         train(tmp_path / name, 1, model)
     assert (model.theta == make(input_shape=3).theta).all()

@@ -225,6 +225,18 @@ def test_the_bar_is_for_terminals_only(monkeypatch, capsys, stream, progress, sh
     assert capsys.readouterr().out == "mine\nmine\n"
 
 
+def test_the_bar_leaves_the_cursor_and_stays_away_from_a_finished_run(monkeypatch, tmp_path):
+    def look(*_):  # a kill would leave the terminal like this
+        assert screen.getvalue().rfind("\x1b[?25h") > screen.getvalue().rfind("\x1b[?25l")
+
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys, "stderr", screen := Terminal())
+    make().fit(X, Y, epochs=2, checkpoint=tmp_path / "c.npz", callbacks=[look])
+    monkeypatch.setattr(sys, "stderr", screen := Terminal())
+    make().fit(X, Y, epochs=2, checkpoint=tmp_path / "c.npz")
+    assert screen.getvalue() == f"Resuming {tmp_path / 'c.npz'} after epoch 2.\n"
+
+
 def test_the_plot_draws_the_history(tmp_path):
     history = descend().history
     (panel,) = history.plot(tmp_path / "curves.png", metrics="mae").axes
