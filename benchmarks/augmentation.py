@@ -21,10 +21,10 @@ BATCH = 128
 
 
 def numpy_high_pass(images):
-    results = np.empty_like(images)
+    results, middle = np.empty_like(images), images.shape[1] // 2
     for image, result in zip(images, results, strict=True):
         spectrum = np.fft.fftshift(np.fft.fft2(image, axes=(0, 1)), (0, 1))
-        spectrum[15:17, 15:17] = 1
+        spectrum[middle - 1 : middle + 1, middle - 1 : middle + 1] = 1
         inverse = np.fft.ifft2(np.fft.ifftshift(spectrum, (0, 1)), axes=(0, 1))
         result[...] = np.abs(inverse).round().clip(0, 255)
     return results

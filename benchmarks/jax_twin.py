@@ -55,9 +55,9 @@ def logits(model: nn.Model, theta: dict, running: dict, x: jax.Array, training: 
             case nn.PadChannels():
                 return jnp.pad(a, [(0, 0)] * 3 + [(0, layer.channels - a.shape[3])])
             case nn.MaxPool2D():
-                return _pool(layer, a, -jnp.inf, lax.max)
+                return _windows(a, layer.size).max((2, 4))
             case nn.AvgPool2D():
-                return _pool(layer, a, 0.0, lax.add) / layer.size**2
+                return _windows(a, layer.size).mean((2, 4))
             case nn.GlobalAvgPool2D():
                 return a.mean((1, 2))
             case nn.Flatten():
@@ -67,6 +67,7 @@ def logits(model: nn.Model, theta: dict, running: dict, x: jax.Array, training: 
     return chain(model.layers[:-1], x), running
 
 
-def _pool(layer: nn.Layer, a: jax.Array, start: float, combine) -> jax.Array:
-    window, strides = ((1, n, n, 1) for n in (layer.size, layer.stride))
-    return lax.reduce_window(a, start, combine, window, strides, "VALID")
+def _windows(a: jax.Array, size: int) -> jax.Array:
+    """Side by side. On a CPU, pooling so trains faster than `lax.reduce_window` does."""
+    down, across = a.shape[1] // size, a.shape[2] // size
+    return a[:, : down * size, : across * size].reshape(len(a), down, size, across, size, -1)

@@ -36,14 +36,13 @@ def describe() -> dict:
             *blas,
             *limits,
         ],
-        "peak": {dtype: product_peak(dtype) for dtype in ("float32", "float64")},
     }
 
 
 def product_peak(dtype: str, n: int = 2048) -> float:
     """Operations a second in the best of several large matrix products."""
     a, b, c = np.random.default_rng(0).random((3, n, n), dtype)
-    return 2 * n**3 / min(timeit.repeat(partial(np.matmul, a, b, out=c), number=1, repeat=6))
+    return 2 * n**3 / min(timeit.repeat(partial(np.matmul, a, b, out=c), number=1, repeat=3))
 
 
 def peak_megabytes() -> float:

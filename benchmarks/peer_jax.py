@@ -19,7 +19,8 @@ jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 
 class Jax:
-    def __init__(self, workload: Workload, model: nn.Model, x, y) -> None:
+    def __init__(self, workload: Workload, model: nn.Model, x, y, queued: bool = True) -> None:
+        jax.config.update("jax_cpu_enable_async_dispatch", queued)
         jax.config.update("jax_enable_x64", workload.dtype == "float64")
         self.workload, self.logits = workload, partial(logits, model)
         self.binary = isinstance(model.loss, nn.BinaryCrossEntropy)

@@ -38,6 +38,8 @@ def ways(workload: Workload, eager_only: bool, limit: float) -> list[Way]:
             Way("JAX", "jitted", "peer_jax:Jax", {}, limit),
             Way("scikit-learn", "MLP", "peer_sklearn:Sklearn", {}),
         ]
+        if not images:  # handing a short step to another thread can cost more than the step
+            chosen.append(Way("JAX", "synchronous", "peer_jax:Jax", {"queued": False}, limit))
     return chosen
 
 

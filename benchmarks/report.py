@@ -13,38 +13,44 @@ def markdown(machine: dict, rows: list[dict]) -> str:
         [row for row in rows if row["job"] == job] for job in ("fit", "one", "many", "wait")
     )
     tuned, untuned = ([row for row in fits if row["tuned"] == flag] for flag in (True, False))
+    by_peak = sorted(fits + ones + manys, key=lambda row: row["peak"])
+    peaks = {row["dtype"]: row["peak"] for row in by_peak}  # the highest comes last, and stays
     sections = {
-        "Training: ms a step": times(tuned, machine),
-        "Training untuned shapes: ms a step": times(untuned, machine),
-        "Predicting one sample: ms": times(ones, machine),
-        "Predicting many samples: ms": times(manys, machine),
+        "Training: ms a step": times(tuned, peaks),
+        "Training untuned shapes: ms a step": times(untuned, peaks),
+        "Predicting one sample: ms": times(ones, peaks),
+        "Predicting many samples: ms": times(manys, peaks),
         "Training: peak MB of the whole process": figures(fits, "megabytes"),
-        "Training: seconds from a new process to the end of the first epoch": figures(
-            tuned, "cold"
-        ),
+        "Training: seconds from a new process to the end of the first epoch": cold_starts(tuned),
         "Other waits: ms": other_waits(waits),
     }
     parts = [f"## {title}\n\n{text}" for title, text in sections.items() if text]
-    return "\n\n".join([introduction(machine), *parts]) + "\n"
+    return "\n\n".join([introduction(machine, peaks), *parts]) + "\n"
 
 
-def introduction(machine: dict) -> str:
-    peaks = (f"{peak / 1e9:.0f} GFLOP/s in {dtype}" for dtype, peak in machine["peak"].items())
-    return (
-        f"{machine['processor']}, {machine['cores']} cores. Large matrix products reach "
-        f"{' and '.join(peaks)}.\n{', '.join(machine['software'])}.\n\n"
-        f"Times are medians, with their range; rounds: {machine['rounds']}. Speed is a multiple of "
-        "PyTorch's in its best way,\nwhich is eager and with a fused optimiser unless it says "
-        "otherwise. The share of the peak is nanonet's,\nwithout and with Numba, by the textbook "
-        "count of operations."
-    )
+def introduction(machine: dict, peaks: dict[str, float]) -> str:
+    rates = " and ".join(f"{peak / 1e9:.0f} GFLOP/s in {dtype}" for dtype, peak in peaks.items())
+    lines = [
+        f"{machine['processor']}, {machine['cores']} cores.",
+        f"{', '.join(machine['software'])}.",
+        f"Times are medians, with their range. Timed rounds: {machine['rounds']}.",
+    ]
+    if peaks:
+        lines += [
+            "Speed is a multiple of PyTorch's in its best way, which is eager and with a fused "
+            "optimiser unless it says otherwise.",
+            f"Large matrix products peak at {rates}.",
+            "nanonet's share of that, without and with Numba, is by the textbook count of "
+            "operations, of which Winograd's method saves some.",
+        ]
+    return "\n".join(lines)
 
 
-def times(rows: list[dict], machine: dict) -> str:
-    return table([time_cells(row, machine) for row in rows], left=2) + failed_ways(rows)
+def times(rows: list[dict], peaks: dict[str, float]) -> str:
+    return table([time_cells(row, peaks) for row in rows], left=2) + failed_ways(rows)
 
 
-def time_cells(row: dict, machine: dict) -> list[tuple[str, str]]:
+def time_cells(row: dict, peaks: dict[str, float]) -> list[tuple[str, str]]:
     cells = [("Workload", f"`{row['workload']}`")]
     if row["job"] == "fit":
         cells.append(("Network; batch; optimiser", row["about"]))
@@ -58,7 +64,7 @@ def time_cells(row: dict, machine: dict) -> list[tuple[str, str]]:
             cells.append((name, timed(row, name)))
             if name == "PyTorch":
                 cells.append(("Its best way", "" if way["failure"] else way["way"]))
-    least_ms = 1000 * row["operations"] / machine["peak"][row["dtype"]]
+    least_ms = 1000 * row["operations"] / peaks[row["dtype"]]
     shares = (f"{least_ms / ms:.1%}" if (ms := median(row, name)) else "–" for name in OURS)
     return [*cells, ("Share of peak", "; ".join(shares))]
 
@@ -77,6 +83,14 @@ def failed_ways(rows: list[dict]) -> str:
                 what = f"{way['contestant']}, {way['way']}: {way['failure']}"
                 failed.setdefault(what, []).append(f"`{row['workload']}`")
     return "".join(f"\n\n{what} on {', '.join(names)}." for what, names in failed.items())
+
+
+def cold_starts(rows: list[dict]) -> str:
+    note = (
+        "Imports and compiling count; making up the data and checking the cost do not. Numba is "
+        "made to compile at once, and JAX may find its work cached by an earlier run."
+    )
+    return f"{figures(rows, 'cold')}\n\n{note}" if rows else ""
 
 
 def figures(rows: list[dict], key: str) -> str:

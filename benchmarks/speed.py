@@ -72,7 +72,8 @@ def measure(name: str, options: argparse.Namespace) -> Iterator[dict]:
     precision = "" if workload.dtype == "float32" else f" in {workload.dtype}"
     about = f"{workload.about}{precision}; {workload.batch:,}; {workload.optimizer}"
     facts = {"about": about, "tuned": tuned, "rows": workload.rows, "dtype": workload.dtype}
-    operations = workload.operations()
+    # One slow moment must not set the peak, so it is measured again and again, and the best counts.
+    operations, facts["peak"] = workload.operations(), machine.product_peak(workload.dtype)
     for row in race(name, jobs, chosen, options.rounds, cold=tuned and "fit" in jobs):
         speeds = (results.speed(row, ours) for ours in results.OURS)
         shown = (f"{speed:.2f}×" if speed else "failed" for speed in speeds)

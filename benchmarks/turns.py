@@ -1,17 +1,17 @@
 """Inside a contestant's process: wait for a turn, work for a round, and say how long it took."""
 
-import contextlib
 import itertools
 import os
 import pkgutil
 import time
+import traceback
 from multiprocessing.connection import Connection
 
 from contestants import Contestant
 from machine import peak_megabytes
-from workloads import WORKLOADS
+from workloads import WORKLOADS, Workload
 
-PREDICTING = 0.15  # seconds in a round of predictions
+PREDICTING = 0.1  # seconds in a round of predictions
 SINGLES = 64  # different samples to predict one at a time
 
 
@@ -26,10 +26,12 @@ def serve(kind: str, options: dict, name: str, launched: float, pipe: Connection
         contestant = pkgutil.resolve_name(kind)(workload, model, x, y, **options)
         del model, x, y  # a peer's memory should hold only what it uses
         ready = time.time() - launched
-        Turns(pipe, {"ready": ready, "cost": contestant.cost()}).take(contestant, workload.steps)
+        Turns(pipe, {"ready": ready, "cost": contestant.cost()}).take(contestant, workload)
+    except (EOFError, ConnectionError):
+        pass  # the race has ended
     except Exception as error:
-        with contextlib.suppress(OSError):  # the race itself may be what has ended
-            pipe.send(f"{type(error).__name__}: {error}".splitlines()[0])
+        traceback.print_exc()
+        pipe.send(f"{type(error).__name__}: {error}".splitlines()[0])
 
 
 class Turns:
@@ -37,16 +39,16 @@ class Turns:
         self.pipe = pipe
         self._wait(greeting)
 
-    def take(self, contestant: Contestant, steps: int) -> None:
+    def take(self, contestant: Contestant, workload: Workload) -> None:
         while True:
             if self.job == "fit":
-                contestant.fit(lambda: self._end_round(steps) != "fit")
+                contestant.fit(lambda: self._end_round(workload.steps) != "fit")
             else:
-                self._predict(contestant, self.job)
+                singles = [slice(i, i + 1) for i in range(min(workload.rows, SINGLES))]
+                self._predict(contestant, singles if self.job == "one" else [slice(None)])
 
-    def _predict(self, contestant: Contestant, job: str) -> None:
-        rows = [slice(i, i + 1) for i in range(SINGLES)] if job == "one" else [slice(None)]
-        inputs = itertools.cycle([contestant.inputs(each) for each in rows])
+    def _predict(self, contestant: Contestant, rows: list[slice]) -> None:
+        job, inputs = self.job, itertools.cycle([contestant.inputs(each) for each in rows])
         while self.job == job:
             calls, end = 0, time.perf_counter() + PREDICTING
             while time.perf_counter() < end:
