@@ -34,14 +34,21 @@ def write(path: FilePath, header: Mapping[str, Any], arrays: Mapping[str, Array]
     if _too_deep(header):  # or the file would never load
         raise ValueError(f"Cannot write {path}: {_TOO_DEEP}.")
     text = json.dumps({"format": FORMAT, "version": VERSION, **header})
-    members: dict[str, Any] = {name: to_host(array) for name, array in arrays.items()}
     with replacing(path) as file:
         try:
-            np.savez(file, header=np.frombuffer(text.encode(), np.uint8), **members)
+            _write_arrays(file, {"header": np.frombuffer(text.encode(), np.uint8), **arrays})
         except ValueError as error:
             if isinstance(error.__context__, KeyboardInterrupt):  # zipfile's cleanup hid it
                 raise error.__context__ from None
             raise
+
+
+def _write_arrays(file: BinaryIO, arrays: Mapping[str, Array]) -> None:
+    """As `np.savez`, which in NumPy 2.0 leaves the archive open when the disk is full."""
+    with zipfile.ZipFile(file, "w") as zipped:
+        for name, array in arrays.items():
+            with zipped.open(f"{name}.npy", "w", force_zip64=True) as stream:
+                np.lib.format.write_array(stream, to_host(array), allow_pickle=False)
 
 
 @contextlib.contextmanager

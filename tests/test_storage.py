@@ -124,11 +124,11 @@ def test_an_attribute_that_cannot_be_saved_is_named(path):
 
 @pytest.mark.parametrize("error", [OSError("No space left"), KeyboardInterrupt()])
 def test_a_save_that_dies_halfway_leaves_the_previous_file(model, path, monkeypatch, error):
-    def die(file, **arrays):
+    def die(file, *_, **__):
         file.write(b"PK half")
         raise error
 
-    monkeypatch.setattr(np, "savez", die)
+    monkeypatch.setattr(np.lib.format, "write_array", die)
     with pytest.raises(type(error)):
         own(1).save(path)
     assert (nn.load(path).theta == model.theta).all()

@@ -116,7 +116,7 @@ def test_ctrl_c_during_a_write_loses_no_epoch(tmp_path, monkeypatch):
         monkeypatch.undo()
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(np, "savez", interrupt_once)
+    monkeypatch.setattr(np.lib.format, "write_array", interrupt_once)
     with pytest.raises(KeyboardInterrupt):
         train(tmp_path / "c.npz", 3, model := make())
     assert train(tmp_path / "c.npz", 3, model).history == train(None, 3).history
