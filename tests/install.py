@@ -66,10 +66,10 @@ def install_and_use(source, folder):
     shutil.copy(ROOT / "examples" / "sonar.py", folder)
     assert "accuracy" in run(python, "sonar.py", "--repeats", "1", folder=folder)
     assert list(folder.glob("output/*.png"))
-    assert "BP4" in run(command, "explain", folder=folder)
+    assert "∂C/∂w" in run(command, "explain", folder=folder)
     run(command, "explain", "--out", "step.html", folder=folder)
     page = (folder / "step.html").read_text("utf-8")
-    assert all(part in page for part in ("<style", "<script", "<svg", "<math", "BP4"))
+    assert all(part in page for part in ("<style", "<script", "<svg", "<math", "δ"))
 
 
 def main():
