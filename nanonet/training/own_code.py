@@ -8,13 +8,11 @@ import dis
 import hashlib
 import inspect
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from types import CodeType
 from typing import Any
 
 from nanonet.settings import is_built_in
-
-_PADDING = ("NOP", "EXTENDED_ARG")  # instructions that come and go with the layout
 
 
 def fingerprints(parts: Iterable[object]) -> dict[str, str]:
@@ -36,18 +34,21 @@ def fingerprints(parts: Iterable[object]) -> dict[str, str]:
 
 
 def _listings(members: Iterable[Any]) -> list[str]:
-    functions = (inspect.unwrap(each) for each in members if callable(each))
-    return [_listing(each.__code__) for each in functions if inspect.isfunction(each)]
+    functions = filter(inspect.isfunction, map(inspect.unwrap, members))
+    return [" ".join(_words(each.__code__)) for each in functions]
 
 
-def _listing(value: Any) -> str:
-    match value:
-        case CodeType():
-            steps = (each for each in dis.get_instructions(value) if each.opname not in _PADDING)
-            return " ".join(
-                each.opname + ("" if each.opcode in dis.hasjrel else _listing(each.argval))
-                for each in steps
-            )
-        case frozenset():  # its order changes from one process to the next
-            return repr(sorted(map(repr, value)))
-    return repr(value)
+def _words(code: CodeType) -> Iterator[str]:
+    """The instructions, less whatever depends on the layout of the lines or on the process."""
+    for step in dis.get_instructions(code):
+        value = step.argval
+        if step.opcode in dis.haslocal:  # two on one line may be fused into one instruction
+            yield from value if isinstance(value, tuple) else [value]
+        elif step.opcode in dis.hasjrel:
+            yield step.opname
+        elif isinstance(value, CodeType):
+            yield from _words(value)
+        elif isinstance(value, frozenset):
+            yield from sorted(map(repr, value))
+        elif step.opname not in ("NOP", "EXTENDED_ARG"):
+            yield f"{step.opname} {value!r}"

@@ -132,7 +132,7 @@ class Brighten(Shift):
 
 class Twice(nn.Layer):
     def forward(self, a, run):
-        return 2 * a, nn.Saved()
+        return run.xp.add(a, a), nn.Saved()
 
     def backward(self, saved, delta, run):
         return 2 * delta, {}
@@ -164,11 +164,12 @@ def test_edited_code_is_another_run(tmp_path, old, new, name):
         train_own_code(tmp_path / "c.npz", 1, OWN_CODE.replace(old, new))
 
 
-def test_comments_and_a_new_process_change_no_code(tmp_path):
+def test_comments_layout_and_a_new_process_change_no_code(tmp_path):
     path = tmp_path / "c.npz"
     script = "import runpy, sys; runpy.run_path(sys.argv[1])['train_own_code'](*eval(sys.argv[2]))"
     subprocess.check_call([sys.executable, "-c", script, __file__, repr((str(path), 1, OWN_CODE))])
     remarked = OWN_CODE.replace("rng):\n", "rng):\n        'Brighter.'\n\n        # Why.\n")
+    remarked = remarked.replace("(a, a)", "(\na,\na)")
     assert train_own_code(path, 2, remarked).history == train_own_code(None, 2, OWN_CODE).history
 
 
