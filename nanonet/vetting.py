@@ -149,7 +149,8 @@ def check_state(state: State) -> None:
     inputs, outputs = network.chain.input_shape, network.chain.output_shape
     _require(type(loss).cost is not Loss.cost, "loss")
     _require(state.optimizer is None or hasattr(state.optimizer, "update"), "optimizer")
-    _require(isinstance(state.preparation, Preparation | None), "preparation")
+    if (how := state.preparation) is not None:
+        _require(isinstance(how, Preparation) and how.fits(inputs, state.columns), "preparation")
     _require(state.columns is None or len(state.columns) == math.prod(inputs), "columns")
     _require(state.classes is None or _are_classes(state.classes), "classes")
     match task := state.task:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from nanonet.backend import Shape
 from nanonet.settings import Configurable
 
 
@@ -10,6 +11,10 @@ class Preparation(Configurable):
 
     def inputs(self, x: Any) -> Any:
         """`x` as numbers. An array is taken to be that already."""
+        raise NotImplementedError
+
+    def fits(self, shape: Shape, columns: list[str] | None) -> bool:
+        """Whether it gives samples of this shape, with these names."""
         raise NotImplementedError
 
     def labelled(self, source: Any) -> tuple[Any, Any]:

@@ -16,7 +16,7 @@ import numpy as np
 
 from nanonet import checks
 from nanonet.archive import FilePath
-from nanonet.backend import Array
+from nanonet.backend import Array, Shape
 from nanonet.data.preparation import Preparation
 from nanonet.data.splits import Part
 from nanonet.text import listing
@@ -64,6 +64,9 @@ class ImagePreparation(Preparation):
 
     def inputs(self, x: Any) -> Any:
         return self.read(image_files(x, [])) if is_path(x) else x
+
+    def fits(self, shape: Shape, columns: list[str] | None) -> bool:
+        return shape == (self.height, self.width, *[3] * self.colour)
 
     def labelled(self, source: Any) -> tuple[Any, Any]:
         files, y = labelled_files(source, [])

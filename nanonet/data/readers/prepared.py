@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from nanonet import checks
-from nanonet.backend import Array
+from nanonet.backend import Array, Shape
 from nanonet.data.preparation import Preparation
 from nanonet.settings import Configurable
 from nanonet.text import listing
@@ -119,6 +119,10 @@ class TablePreparation(Preparation):
         self.columns = _list_of(Numbers | Categories, "columns", columns)
         self.layout = checks.instance("layout", layout, Layout, "that of read_table")
         _list_of(str, "The columns' names", [column.name for column in columns])
+        self.outputs = [name for column in columns for name in column.outputs]
+
+    def fits(self, shape: Shape, columns: list[str] | None) -> bool:
+        return set(columns) <= set(self.outputs) if columns else len(self.outputs) == shape[0]
 
     def inputs(self, x: Any) -> Any:
         x = _records_as_frame(x)
@@ -134,13 +138,12 @@ class TablePreparation(Preparation):
         """A DataFrame of numbers, from what `values` gave."""
         import pandas as pd
 
-        names = [name for column in self.columns for name in column.outputs]
         count = len(values[self.columns[0].name])
-        numbers, start = np.zeros((count, len(names)), order="F"), 0
+        numbers, start = np.zeros((count, len(self.outputs)), order="F"), 0
         for column in self.columns:
             column.encode(values[column.name], numbers[:, start : start + len(column.outputs)])
             start += len(column.outputs)
-        return pd.DataFrame(numbers, columns=names, copy=False)
+        return pd.DataFrame(numbers, columns=self.outputs, copy=False)
 
     def labelled(self, source: Any) -> tuple[Any, Any]:
         from .tables import read_like

@@ -202,6 +202,8 @@ def test_a_row_may_be_a_dict(model, row):
         ('"fill": 2.5', '"fill": "2.5"'),
         ('"fill": 2.5', '"fill": NaN'),
         ('"name": "age"', '"name": 7'),
+        ('"name": "age"', '"name": "weight"'),
+        ('{"class": "Numbers", "settings": {"name": "age", "fill": 2.5}}, ', ""),
         ('"values": ["", "C", "S"]', '"values": ["", "C", "C"]'),
         ('"values": ["", "C", "S"]', '"values": ["", "C", 1]'),
         ('"shares": [0.25, 0.25, 0.5]', '"shares": [0.5, 0.5]'),
