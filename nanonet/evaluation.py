@@ -1,55 +1,113 @@
 """Running a model on data without training it."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from nanonet import parallel
-from nanonet.backend import ALONE, Array, ArrayModule, Group, Team, array_module, move, to_host
+from nanonet.backend import ALONE, Array, Group, Team, array_module, move, to_host
+from nanonet.data.inputs import surely_within
 from nanonet.data.samples import Samples
 from nanonet.layers import Run
+from nanonet.network import Network
+from nanonet.passes import Pass
 from nanonet.state import State
 
+PATIENCE = 8  # recording a pass takes about as long as so many spend in Python
 
-def infer(
-    state: State,
-    samples: Samples,
-    team: Team | None = None,
-    ranks: Group = ALONE,
-    onto: ArrayModule = np,
+
+class Forward(Pass):
+    """Gives a^L if its variant is true, and otherwise the body's output."""
+
+    def __init__(self, network: Network) -> None:
+        run = Run(xp=network.xp, keeps_records=False)
+        super().__init__(network, run, PATIENCE)
+
+    def work(self, network: Network, finished: bool, /, *arrays: Array) -> Array:
+        x = arrays[0] if network.is_built_in else arrays[0].copy()  # a user's layer may spoil it
+        output, _ = network.body.forward(x, self.run)
+        return network.finish(output) if finished else output
+
+
+def outputs(state: State, x: Array) -> Array:
+    """a^L for every row of `x`, on the same device."""
+    state.require_measured()
+    network, xp = state.network, array_module(x)
+    if len(x) == 1:  # nothing to divide, and every microsecond shows
+        result = move(_forward(network, True, x), xp)
+    else:
+        result = xp.empty((len(x), *network.chain.output_shape), network.dtype)
+
+        def fill(rows: slice) -> None:
+            result[rows] = move(_forward(network, True, x[rows]), xp)
+
+        _by_blocks(network, slice(0, len(x)), fill)
+    _refuse_non_finite(result, range(len(x)))
+    return result
+
+
+def outputs_and_costs(
+    state: State, samples: Samples, team: Team | None = None, ranks: Group = ALONE
 ) -> tuple[Array, Array]:
-    """a^L for every row, as an array of `onto`, and on the host each row's cost if there is a y."""
+    """a^L and the cost for every row, on the host."""
     state.require_measured()
     network, count = state.network, len(samples)
-    if team is None:
-        with Team(parallel.worker_count(network, count)) as team:
-            return infer(state, samples, team, ranks, onto)
-    outputs = onto.zeros((count, *network.chain.output_shape), network.dtype)
-    costs, own = np.zeros(count), ranks.share(count)
-    # Rows without a y are all of x, in order. A user's layer gets a copy, which it may spoil.
-    in_place = samples.y is None and network.is_built_in
+    result, costs = np.zeros((count, *network.chain.output_shape), network.dtype), np.zeros(count)
 
-    def work(group: Group) -> None:
-        part = group.share(own.stop - own.start)
-        share = slice(own.start + part.start, own.start + part.stop)
-        for rows in parallel.blocks(share, parallel.block_rows(network)):
-            group.check_others()
-            given = samples.x[rows] if in_place else samples.inputs(rows)
-            x = network.xp.asarray(given, network.dtype)
-            output, _ = network.body.forward(x, Run(xp=network.xp, keeps_records=False))
-            outputs[rows] = move(network.finish(output), onto)
-            if samples.y is not None:
-                y = network.loss_targets(state.current_task.targets(samples.y[rows]))
-                costs[rows] = to_host(network.costs(output, y))
+    def fill(rows: slice) -> None:
+        output = _forward(network, False, samples.inputs(rows))
+        y = network.loss_targets(state.current_task.targets(samples.y[rows]))
+        result[rows], costs[rows] = (
+            to_host(network.finish(output)),
+            to_host(network.costs(output, y)),
+        )
 
     with np.errstate(all="ignore"):
-        team.run(work, count)
-    outputs, costs = ranks.sum(outputs), ranks.sum(costs)
-    if not (finite := onto.isfinite(outputs)).all():
-        row = np.unravel_index(to_host(finite).argmin(), finite.shape)[0]
-        raise FloatingPointError(
-            f"The output for row {samples.rows[row]} is not finite: "
-            "the weights, or that row's values, are too large or not numbers."
-        )
-    return outputs, costs
+        _by_blocks(network, ranks.share(count), fill, team)
+    result, costs = ranks.sum(result), ranks.sum(costs)
+    _refuse_non_finite(result, samples.rows)
+    return result, costs
+
+
+@np.errstate(all="ignore")  # an overflow is reported afterwards, with its row
+def _forward(network: Network, finished: bool, x: Array) -> Array:
+    """A pass is taken from the network while in use, so threads never share one."""
+    try:
+        forward = network.idle_passes.pop()
+        forward.refresh()
+    except IndexError:
+        forward = Forward(network)
+    output = forward(finished, x)
+    network.idle_passes.append(forward)
+    return output
+
+
+def _by_blocks(
+    network: Network, rows: slice, fill: Callable[[slice], None], team: Team | None = None
+) -> None:
+    count = rows.stop - rows.start
+    if team is None:
+        with Team(parallel.worker_count(network, count)) as team:
+            return _by_blocks(network, rows, fill, team)
+
+    def work(group: Group) -> None:
+        part = group.share(count)
+        share = slice(rows.start + part.start, rows.start + part.stop)
+        for block in parallel.blocks(share, parallel.block_rows(network)):
+            group.check_others()
+            fill(block)
+
+    team.run(work, min(team.size, max(count, 1)))
+
+
+def _refuse_non_finite(result: Array, rows: Array | range) -> None:
+    if surely_within(result, np.inf) or (finite := array_module(result).isfinite(result)).all():
+        return
+    row = np.unravel_index(to_host(finite).argmin(), finite.shape)[0]
+    raise FloatingPointError(
+        f"The output for row {rows[row]} is not finite: "
+        "the weights, or that row's values, are too large or not numbers."
+    )
 
 
 def measure(

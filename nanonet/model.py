@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
@@ -136,9 +137,9 @@ class Model:
 
     def __call__(self, x: Any) -> Array:
         """a^L: the last layer's output for each row."""
-        with self.state.all_or_nothing():
-            samples = self._unlabelled(x)
-            return evaluation.infer(self.state, samples, onto=array_module(samples.x))[0]
+        state = self.state
+        with contextlib.nullcontext() if state.task else state.all_or_nothing():
+            return evaluation.outputs(state, state.inputs(x))
 
     def predict(self, x: Any) -> Array:
         """Labels as they were given, or for regression, values."""
@@ -162,7 +163,7 @@ class Model:
             x, y = self.preparation.labelled(x)
         with self.state.all_or_nothing():
             samples = self.state.samples(x, y)
-            outputs, costs = evaluation.infer(self.state, samples)
+            outputs, costs = evaluation.outputs_and_costs(self.state, samples)
         values = evaluation.measure(self.state, samples, outputs, costs)
         return reports.Report(self.state, samples.y, outputs, values)
 

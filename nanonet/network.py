@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,9 +77,13 @@ class Network:
         """a^L, from the body's output."""
         return self.head.forward(output, Run(xp=self.xp))[0] if self.head else output
 
+    def as_batch(self, array: Array) -> Array:
+        """`array` on the network's device and in its type."""
+        return self.xp.ascontiguousarray(self.xp.asarray(array, self.dtype))
+
     def loss_targets(self, y: Array) -> Array:
         """Host targets as the loss takes them."""
-        y = self.xp.asarray(y, self.dtype)
+        y = self.as_batch(y)
         return self.head.standardize(y) if isinstance(self.head, Unstandardize) else y
 
     @property
@@ -103,6 +107,7 @@ class Network:
     def place(self, device: str, dtype: Any) -> None:
         """Gather the layers' arrays into θ and the statistics, and leave views in their place."""
         self.xp, self.device, self.dtype = device_module(device), device, np.dtype(dtype)
+        self.idle_passes: list[Any] = []  # kept between predictions, for their replays
         if self.built:
             self.theta, self.parameters = self._pack("parameter_names")
             self.statistics, self.named_statistics = self._pack("statistic_names")
@@ -116,6 +121,14 @@ class Network:
         for (layer, name), view in zip(owners, views.values(), strict=True):
             vars(layer)[name] = view
         return vector, views
+
+    def twin(self, convert: Callable[[Array], Array]) -> Network:
+        """A copy for one pass, whose layers hold `convert(array)` in place of each array."""
+        arrays = (*self.parameters.values(), *self.named_statistics.values())
+        body, head = copy.deepcopy((self.body, self.head), {id(a): convert(a) for a in arrays})
+        twin = object.__new__(Network)
+        vars(twin).update(vars(self), body=body, head=head, statistics=convert(self.statistics))
+        return twin
 
     def set_frozen(self, names: frozenset[str]) -> None:
         """Hold these parameters and statistics still."""
@@ -144,7 +157,7 @@ class Network:
 
     def __getstate__(self) -> dict[str, Any]:
         # A copied view would no longer point into θ, so both are made again from the layers.
-        remade = ("xp", "theta", "statistics", "parameters", "named_statistics")
+        remade = ("xp", "theta", "statistics", "parameters", "named_statistics", "idle_passes")
         return {name: value for name, value in vars(self).items() if name not in remade}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -1,6 +1,5 @@
 """Rules that turn the gradient ∇C into a step on θ, the vector of all parameters."""
 
-import math
 from collections.abc import Callable
 
 from nanonet import checks
@@ -120,7 +119,7 @@ class Adam(Optimizer):
         m = self.beta1 * m + (1 - self.beta1) * gradient
         v = self.beta2 * v + (1 - self.beta2) * gradient**2
         # The two corrections are scalars, so they are applied to η and ε, not to the vectors.
-        c1, c2 = 1 - self.beta1**t, math.sqrt(1 - self.beta2**t)
+        c1, c2 = 1 - self.beta1**t, (1 - self.beta2**t) ** 0.5
         return theta - lr * c2 / c1 * m / (array_module(v).sqrt(v) + self.eps * c2), m, v
 
 

@@ -2,11 +2,12 @@
 
 import itertools
 
-from nanonet.backend import available_cores
+from nanonet.backend import Team, available_cores
 from nanonet.network import Network
 
 BLOCK_VALUES = 2**20  # in the widest array of a block of rows
 VALUES_PER_WORKER = 2**16  # with less in that array, threads mostly wait for each other
+LARGE_THETA = 2**19
 GPU_SCALE = 2**6  # a GPU wants a few large pieces of work, not many small ones
 
 
@@ -29,6 +30,13 @@ def worker_count(network: Network, rows: int, requested: int | None = None) -> i
     if values < network.theta.size:
         return 1
     return min(available_cores(), values // VALUES_PER_WORKER, rows)
+
+
+def training_team(network: Network, rows: int, requested: int | None = None) -> Team:
+    """A lone worker with a large θ gets threads for its update. They take over from BLAS's."""
+    large = network.device == "cpu" and network.theta.size >= LARGE_THETA
+    threads = requested or available_cores() if large else 1
+    return Team(worker_count(network, rows, requested), threads)
 
 
 def scale(network: Network) -> int:

@@ -1,5 +1,6 @@
 """Devices, element-wise formulas and worker groups: the only package that names CuPy or MPI."""
 
+from .cores import available_cores
 from .devices import (
     Array,
     ArrayModule,
@@ -8,23 +9,31 @@ from .devices import (
     array_module,
     device_module,
     move,
+    on_cpu,
     resident,
     to_host,
 )
-from .formulas import as_rows, elementwise, formula, is_elementwise, is_large, repeated, write_back
+from .formulas import InPlace, as_rows, formula, is_large
 from .groups import ALONE, Group
 from .memory import empty
 from .ranks import Ranks, mpi
-from .workers import Team, available_cores
+from .replay import Replay
+from .symbols import Varying, elementwise, is_elementwise, steps_of
+from .tracking import Tracked, in_one_call, tracked
+from .workers import Team, share_out
 
 __all__ = [
     "ALONE",
     "Array",
     "ArrayModule",
     "Group",
+    "InPlace",
     "Ranks",
+    "Replay",
     "Shape",
     "Team",
+    "Tracked",
+    "Varying",
     "adopt",
     "array_module",
     "as_rows",
@@ -33,12 +42,15 @@ __all__ = [
     "elementwise",
     "empty",
     "formula",
+    "in_one_call",
     "is_elementwise",
     "is_large",
     "move",
     "mpi",
-    "repeated",
+    "on_cpu",
     "resident",
+    "share_out",
+    "steps_of",
     "to_host",
-    "write_back",
+    "tracked",
 ]

@@ -1,68 +1,86 @@
-"""A recorded formula run by NumPy, a cache-sized block at a time, in place."""
+"""A formula's steps run by NumPy, a cache-sized block at a time, in place."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .devices import Array
 from .memory import empty
-from .symbols import Recording, Symbol
+from .symbols import Steps
 
 COMPARISONS = (np.greater, np.greater_equal, np.less, np.less_equal, np.equal, np.not_equal)
+EXTREMES = (np.maximum, np.minimum)  # several times faster against a row than against one number
 
 
-class Program:
-    """A formula as ufunc calls on numbered slots: its arguments, its results, then the rest."""
+class Blocks:
+    """The ufunc calls that run `steps` on these very arrays.
 
-    def __init__(self, recording: Recording, replaces: bool) -> None:
-        given, lines, results = recording
-        arguments = len(given)
-        last_read = {id(each): i for i, (_, inputs, _) in enumerate(lines) for each in inputs}
-        slot = {id(symbol): i for i, symbol in enumerate(given)}
-        self.extras: list[Any] = []  # constants, and None or bool where a temporary is needed
-        self.calls: list[tuple[np.ufunc, list[int]]] = []
+    Matrices are taken some rows at a time, and a vector stands for every row. The last array
+    takes the result, unless the steps have targets.
+    """
 
-        def new_slot(content: Any) -> int:
-            self.extras.append(content)
-            return arguments + len(results) + len(self.extras) - 1
-
-        # A new array can hold a temporary until the last line writes the result into it.
-        free = [] if replaces else [arguments]
-        temporaries = set(free)
-        # A result that replaces an argument goes straight there only if that is read no more.
-        replaced = given[arguments - len(results) :]
-        for i, (ufunc, inputs, result) in enumerate(lines):
-            reads = [slot[id(x)] if isinstance(x, Symbol) else new_slot(x) for x in inputs]
-            done = {slot.get(id(x)) for x in inputs if last_read[id(x)] == i}
-            free += sorted(temporaries & done)
-            place = next((k for k, each in enumerate(results) if each is result), None)
-            if place is not None and last_read.get(id(replaced[place]), 0) <= i:
-                slot[id(result)] = arguments + place
-            elif ufunc in COMPARISONS:
-                slot[id(result)] = new_slot(bool)
-            else:
-                slot[id(result)] = free.pop() if free else new_slot(None)
-                if place is None:
-                    temporaries.add(slot[id(result)])
-            self.calls.append((ufunc, [*reads, slot[id(result)]]))
-        for place, result in enumerate(results, start=arguments):
-            if slot[id(result)] != place:
-                self.calls.append((np.positive, [slot[id(result)], place]))
-        # NumPy compares with a row several times faster than with one number.
-        self.as_row = {s for f, slots in self.calls if f in (np.maximum, np.minimum) for s in slots}
-
-    def run(self, arguments: list[Array], results: list[Array], block: int) -> None:
-        """Matrices are taken some rows at a time; a vector stands for every row."""
-        (count, length), dtype = results[0].shape, results[0].dtype
+    def __init__(self, steps: Steps, arrays: list[Array], block: int) -> None:
+        lines, temporaries = _with_slots(steps)
+        (count, length), dtype = arrays[0].shape, arrays[0].dtype
         step = -(-count // -(-count * length // block))
-        arrays, extras = [*arguments, *results], []
-        for slot, extra in enumerate(self.extras, start=len(arrays)):
-            if extra is None or extra is bool:
-                extras.append(empty(np, (step, length), extra or dtype))
-            else:
-                extras.append(np.full(length if slot in self.as_row else (), extra, dtype))
+        scratch = [empty(np, (step, length), kind or dtype) for kind in temporaries]
+        self._numbers = [
+            np.empty(length if ufunc in EXTREMES else (), dtype)
+            for ufunc, slots in lines
+            for slot in slots
+            if slot < 0
+        ]
+        self._calls: list[Callable[[], object]] = []
         for start in range(0, count, step):
-            slots = [each[start : start + step] if each.ndim == 2 else each for each in arrays]
-            slots += [each[: count - start] if each.ndim == 2 else each for each in extras]
-            for ufunc, numbers in self.calls:
-                ufunc(*[slots[number] for number in numbers[:-1]], out=slots[numbers[-1]])
+            own = [each[start : start + step] if each.ndim == 2 else each for each in arrays]
+            own += [each[: count - start] for each in scratch] + self._numbers[::-1]
+            self._calls += [bind(ufunc, [own[slot] for slot in slots]) for ufunc, slots in lines]
+
+    def __call__(self, numbers: list[Any]) -> None:
+        for place, number in zip(self._numbers, numbers, strict=True):
+            place[...] = number
+        for call in self._calls:
+            call()
+
+
+def bind(ufunc: np.ufunc, operands: list[Array]) -> Callable[[], object]:
+    """A call that writes into the last operand. Only the extremes insist on the slower keyword."""
+    if ufunc in EXTREMES:
+        return functools.partial(ufunc, *operands[:-1], out=operands[-1])
+    return functools.partial(ufunc, *operands)
+
+
+@functools.cache
+def _with_slots(steps: Steps) -> tuple[list[tuple[np.ufunc, list[int]]], list[type | None]]:
+    """Each line's ufunc and slots, and the type of each temporary if it is not the arrays' own.
+
+    The slots are the arrays, a result that replaces none of them, then the temporaries.
+    """
+    homes = steps.targets or (steps.arrays,)
+    first_temporary, temporaries = steps.arrays + (not steps.targets), list[type | None]()
+    last_read = {value: i for i, (_, reads) in enumerate(steps.lines) for value in reads}
+    slot = {value: value for value in last_read if value < steps.arrays}
+    # A new array can hold a temporary until the last line writes the result into it.
+    free = [] if steps.targets else list(homes)
+    reusable, lines = set(free), []
+    for i, (name, reads) in enumerate(steps.lines):
+        ufunc, value = getattr(np, name), steps.arrays + i
+        free += sorted(reusable & {slot[each] for each in reads if last_read[each] == i})
+        home = homes[steps.results.index(value)] if value in steps.results else None
+        # A result that replaces an array goes straight there only if that is read no more.
+        if home is not None and (not steps.targets or last_read.get(home, 0) <= i):
+            slot[value] = home
+        elif free and ufunc not in COMPARISONS:
+            slot[value] = free.pop()
+            reusable -= {slot[value]} if home is not None else set()
+        else:
+            slot[value] = first_temporary + len(temporaries)
+            temporaries.append(bool if ufunc in COMPARISONS else None)
+            reusable |= {slot[value]} if home is None and ufunc not in COMPARISONS else set()
+        lines.append((ufunc, [*(slot[each] for each in reads), slot[value]]))
+    for home, value in zip(homes, steps.results, strict=True):
+        if slot.get(value, value) != home:
+            lines.append((np.positive, [slot.get(value, value), home]))
+    return lines, temporaries

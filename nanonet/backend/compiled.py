@@ -33,20 +33,15 @@ _spent: Counter[Steps] = Counter()
 _compiling = threading.Lock()
 
 
-def run_compiled(
-    steps: Steps, numbers: list[Any], arrays: list[Array], result: Array = None
-) -> bool:
-    """Run the formula and return true, or return false if NumPy should.
-
-    `arrays` are matrices of one shape, the first at least, or vectors that stand for every row.
-    """
-    _spent[steps] += arrays[0].size * len(steps.calls)
+def run_compiled(steps: Steps, numbers: list[Any], arrays: list[Array]) -> bool:
+    """Run the formula on arrays such as `Blocks` takes, or return false if NumPy should."""
+    _spent[steps] += arrays[0].size * len(steps.lines)
     if _spent[steps] < WORTHWHILE:
         return False
     with _compiling:
-        loop = _loop(steps, tuple(each.ndim for each in arrays), len(numbers))
+        loop = _loop(steps, tuple([each.ndim for each in arrays]), len(numbers))
     if loop:
-        loop(result, *arrays, *map(arrays[0].dtype.type, numbers))
+        loop(np.array(numbers, arrays[0].dtype), *arrays)
     return bool(loop)
 
 
@@ -56,17 +51,18 @@ def _loop(steps: Steps, dimensions: tuple[int, ...], numbers: int) -> Callable[.
         import numba
     except ImportError:
         return None
-    if not {name for name, _ in steps.calls} <= EXACT:
+    if not {name for name, _ in steps.lines} <= EXACT:
         return None
-    given = len(dimensions) + numbers
     places = [f"a{i}[row, i]" if n == 2 else f"a{i}[i]" for i, n in enumerate(dimensions)]
-    values = places + [f"a{i}" for i in range(len(places), given)]
-    values += [f"np.{name}({', '.join(f'x{i}' for i in reads)})" for name, reads in steps.calls]
-    targets = [places[i] for i in steps.targets] or ["result[row, i]"]
+    values = places[: steps.arrays]
+    for name, reads in steps.lines:
+        values.append(f"np.{name}({', '.join(f'x{i}' if i >= 0 else f'n{~i}' for i in reads)})")
+    targets = [places[i] for i in steps.targets or [-1]]
     body = [f"x{i} = {value}" for i, value in enumerate(values)]
     body += [f"{target} = x{i}" for target, i in zip(targets, steps.results, strict=True)]
     source = f"""
-def loop(result, {", ".join(f"a{i}" for i in range(given))}):
+def loop(numbers, {", ".join(f"a{i}" for i in range(len(places)))}):
+    {"; ".join(f"n{i} = numbers[{i}]" for i in range(numbers))}
     for row in range(a0.shape[0]):
         for i in range(a0.shape[1]):
             {"; ".join(body)}

@@ -30,6 +30,10 @@ def array_module(array: object) -> ArrayModule:
     return cupy if cupy and isinstance(array, cupy.ndarray) else np
 
 
+def on_cpu(array: object) -> bool:
+    return array_module(array) is np
+
+
 def device_module(device: str) -> ArrayModule:
     if checks.one_of("device", device, ("cpu", "gpu")) == "cpu":
         return np

@@ -20,9 +20,10 @@ def run_fused(steps: Steps, numbers: list[Any], *arrays: Array) -> Array:
 @functools.cache
 def kernel(cupy: ArrayModule, steps: Steps) -> Callable[..., Array]:
     def nanonet_formula(*arguments: Any) -> Array:
-        values = list(arguments)
-        for name, reads in steps.calls:
-            values.append(getattr(cupy, name)(*(values[i] for i in reads)))
+        values, numbers = list(arguments[: steps.arrays]), arguments[steps.arrays :]
+        for name, reads in steps.lines:
+            operands = (values[i] if i >= 0 else numbers[~i] for i in reads)
+            values.append(getattr(cupy, name)(*operands))
         if not steps.targets:
             return values[steps.results[0]]
         for target, result in zip(steps.targets, steps.results, strict=True):

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from .devices import Array, ArrayModule, Shape
+from .tracking import SCRIPT
 
 SMALLEST = 2**16  # bytes; the system's allocator is quick enough below this
 ALIGNMENT = 64
@@ -30,14 +31,14 @@ class Recycler:
         grain = 1 << (needed.bit_length() - 4)  # eight sizes to each doubling, so they recur
         size = -(-needed // grain) * grain
         spare = self._spare[size]
-        block = spare.pop() if spare else _aligned(size)
+        block = spare.pop() if spare else aligned(size)
         # Made from a buffer, this array is the base of all its views: it dies with the last one.
         array = np.frombuffer(block.data, dtype, count)
         self._lent[id(block)] = weakref.ref(array, lambda _: spare.append(block))
         return array
 
 
-def _aligned(size: int) -> Array:
+def aligned(size: int) -> Array:
     block = np.empty(size + ALIGNMENT, np.uint8)
     return block[-block.ctypes.data % ALIGNMENT :][:size]
 
@@ -47,6 +48,8 @@ RECYCLER: contextvars.ContextVar[Recycler | None] = contextvars.ContextVar("recy
 
 def empty(xp: ArrayModule, shape: Shape, dtype: Any) -> Array:
     """Like `xp.empty`. CuPy has a pool of its own."""
+    if (script := SCRIPT.get()) is not None:
+        return script.empty(shape, np.dtype(dtype))
     recycler, count, dtype = RECYCLER.get(), math.prod(shape), np.dtype(dtype)
     if recycler is None or xp is not np or count * dtype.itemsize < SMALLEST:
         return xp.empty(shape, dtype)

@@ -11,9 +11,9 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
+from .cores import available_cores, blas
 from .devices import Array, array_module, take_card, to_host
 from .groups import Group
-from .workers import available_cores, blas
 
 T = TypeVar("T")
 

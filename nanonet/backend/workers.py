@@ -3,26 +3,17 @@
 import contextlib
 import contextvars
 import functools
-import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
+from . import cores
 from .devices import Array, array_module
 from .groups import ALONE, Group
 from .memory import RECYCLER, Recycler
 
 T = TypeVar("T")
-
-THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-
-
-def available_cores() -> int:
-    """The cores that this process may use, by its affinity and the usual thread variables."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    limits = (os.environ.get(name, "").split(",")[0].strip() for name in THREAD_VARIABLES)
-    return min([cores or 1, *(int(limit) for limit in limits if limit.isdigit() and int(limit))])
 
 
 class Abandoned(Exception):
@@ -32,22 +23,23 @@ class Abandoned(Exception):
 class ThreadGroup(Group):
     """One thread's view of its group. `mail[i][j]` carries arrays from worker i to worker j."""
 
-    def __init__(
-        self, rank: int, mail: list[list[SimpleQueue[Array]]], failed: threading.Event
-    ) -> None:
-        self.rank, self.size, self.mail, self.failed = rank, len(mail), mail, failed
+    result: Any = None
 
-    def do(self, work: Callable[[Group], T]) -> T:
+    def __init__(
+        self, rank: int, mail: list[list[SimpleQueue[Array]]], failures: list[BaseException]
+    ) -> None:
+        self.rank, self.size, self.mail, self.failures = rank, len(mail), mail, failures
+
+    def do(self, work: Callable[[Group], object]) -> None:
         try:
-            return work(self)
-        except BaseException:
-            self.failed.set()
-            raise
+            self.result = work(self)
+        except BaseException as error:
+            self.failures.append(error)
         finally:
             self.leave()
 
     def check_others(self) -> None:
-        if self.failed.is_set():
+        if self.failures:
             raise Abandoned
 
     def sum(self, array: Array, out: Array = None) -> Array:
@@ -73,85 +65,92 @@ class ThreadGroup(Group):
 
 
 class Team:
-    """Up to `size` workers, the calling thread being the first. Use it in a `with` block."""
+    """`size` workers, the calling thread being the first. Use it in a `with` block.
 
-    def __init__(self, size: int) -> None:
-        self.size = size
+    A lone worker may have more `threads`, for what it hands to `share_out`. BLAS then has one.
+    """
+
+    def __init__(self, size: int, threads: int = 1) -> None:
+        self.size, self.threads = size, max(size, threads)
         self._cleanup = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
-        self._recyclers = [Recycler() for _ in range(self.size)]
+        self._recyclers = [Recycler() for _ in range(self.threads)]
         self._cleanup.callback(self._recyclers.clear)
         self._cleanup.callback(RECYCLER.reset, RECYCLER.set(self._recyclers[0]))
-        if self.size > 1:
-            from concurrent.futures import ThreadPoolExecutor
-
-            limit_blas = self._cleanup.enter_context(_one_blas_thread())
-            # A pool each, so that a worker stays on one thread, near its cache.
-            self._threads = [
-                self._cleanup.enter_context(ThreadPoolExecutor(1, "nanonet", limit_blas))
-                for _ in range(self.size - 1)
-            ]
+        self._cleanup.callback(_IDLE.reset, _IDLE.set(self if self.size == 1 else None))
+        self._jobs: list[SimpleQueue[Callable[[], None] | None]] = []
+        if self.threads > 1:
+            limit = self._cleanup.enter_context(cores.one_blas_thread())
+            self._cores = cores.divided(self.threads)
+            for own in self._cores[1:]:
+                jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+                thread = threading.Thread(None, _serve, "nanonet", (jobs, own, limit), daemon=True)
+                thread.start()
+                self._cleanup.callback(thread.join)
+                self._cleanup.callback(jobs.put, None)
+                self._jobs.append(jobs)
         return self
 
     def __exit__(self, *error: object) -> None:
         self._cleanup.close()
 
     def run(self, work: Callable[[Group], T], most: int) -> list[T]:
-        """Call `work` on at most `most` workers at once. If one fails, all stop."""
-        size = min(self.size, most)
+        """Call `work` on at most `most` threads at once. If one fails, all stop."""
+        size = min(self.threads, most)
         if size == 1:
             return [work(ALONE)]
         mail: list[list[SimpleQueue[Array]]]
         mail = [[SimpleQueue() for _ in range(size)] for _ in range(size)]
-        failed = threading.Event()
-        groups = [ThreadGroup(rank, mail, failed) for rank in range(size)]
-        futures = []
+        failures: list[BaseException] = []
+        groups = [ThreadGroup(rank, mail, failures) for rank in range(size)]
         try:
-            for thread, group in zip(self._threads, groups[1:], strict=False):
-                context = contextvars.copy_context()  # carries np.errstate
-                context.run(RECYCLER.set, self._recyclers[group.rank])
-                futures.append(thread.submit(context.run, group.do, work))
-            mine = []
-            with contextlib.suppress(Abandoned):  # the error behind it is raised below
-                mine.append(groups[0].do(work))
-            errors = [future.exception() for future in futures]
-        except BaseException:
-            failed.set()
-            groups[0].leave()
-            for future in futures:
-                future.exception()  # wait, so that nothing writes to the model after this
+            with cores.kept_to(self._cores[0]):
+                for jobs, group in zip(self._jobs, groups[1:], strict=False):
+                    context = contextvars.copy_context()  # carries np.errstate
+                    context.run(RECYCLER.set, self._recyclers[group.rank])
+                    jobs.put(functools.partial(context.run, group.do, work))
+                groups[0].do(work)
+                self._wait(size)
+        except BaseException as error:  # Ctrl-C
+            failures.append(error)
+            for group in groups:
+                group.leave()
+            self._wait(size)  # so that nothing writes to the model after this
             raise
-        for error in errors:
-            if error and not isinstance(error, Abandoned):
-                raise error
-        if not mine or any(errors):
-            raise RuntimeError("The workers did not all call run.group.sum equally often.")
-        return mine + [future.result() for future in futures]
+        if failures:
+            unequal = RuntimeError("The workers did not all call run.sum equally often.")
+            raise next((each for each in failures if not isinstance(each, Abandoned)), unequal)
+        return [group.result for group in groups]
+
+    def _wait(self, size: int) -> None:
+        done: SimpleQueue[None] = SimpleQueue()
+        for jobs in self._jobs[: size - 1]:
+            jobs.put(functools.partial(done.put, None))
+        for _ in range(size - 1):
+            done.get()
 
 
-_BLAS_LOCK = threading.Lock()
+_IDLE: contextvars.ContextVar[Team | None] = contextvars.ContextVar("idle", default=None)
 
 
-@functools.cache
-def blas() -> Any:
-    from threadpoolctl import ThreadpoolController
+def share_out(work: Callable[[Group], object]) -> None:
+    """Call `work` on each of a lone worker's threads, or else on this one."""
+    team = _IDLE.get()
+    if team:
+        team.run(work, team.threads)
+    else:
+        work(ALONE)
 
-    return ThreadpoolController().select(user_api="blas")
 
-
-@contextlib.contextmanager
-def _one_blas_thread() -> Iterator[Callable[[], object] | None]:
-    """Keep BLAS from competing with the workers. Yields what each new thread must call.
-
-    The setting is per thread in some libraries and per process in others, so where teams overlap
-    only the first changes it, and that one puts it back.
-    """
-    if not _BLAS_LOCK.acquire(blocking=False):
-        yield None
-        return
-    try:
-        with blas().limit(limits=1):
-            yield functools.partial(blas().limit, limits=1)
-    finally:
-        _BLAS_LOCK.release()
+def _serve(
+    jobs: SimpleQueue[Callable[[], None] | None],
+    own_cores: list[int],
+    limit_blas: Callable[[], object] | None,
+) -> None:
+    if limit_blas:
+        limit_blas()
+    with cores.kept_to(own_cores):
+        while job := jobs.get():
+            job()
+            del job  # or its arrays would stay until the next one comes

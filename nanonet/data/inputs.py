@@ -10,6 +10,7 @@ from nanonet.backend import Array, ArrayModule, Shape, adopt, array_module, to_h
 from nanonet.text import listing
 
 CHUNK = 2**18  # values handled at once, so that memory does not grow with the data
+LARGEST = {kind: np.finfo(kind).max for kind in "fd"}
 
 
 def chunks(count: int, row_size: int) -> Iterator[slice]:
@@ -90,10 +91,18 @@ def _table_numbers(table: Any, name: str) -> Array:
     return np.ascontiguousarray(table.to_numpy(np.float32 if single else float, na_value=np.nan))
 
 
+def surely_within(array: Array, bound: float) -> bool:
+    """True only if no value is NaN or beyond ±`bound`. It is quick, but may give a false alarm."""
+    quick = type(array) is np.ndarray and array.flags.c_contiguous and array.dtype.char in "fd"
+    return quick and array.dtype.isnative and float(np.vdot(array, array)) < bound
+
+
 def refuse_non_finite(
     array: Array, dtype: np.dtype[Any], name: str, columns: list[str] | None = None
 ) -> None:
-    largest = np.finfo(dtype).max
+    largest = LARGEST[dtype.char]
+    if surely_within(array, float(largest)):
+        return
     for rows in chunks(len(array), math.prod(array.shape[1:])):
         chunk = array[rows]
         if not -largest <= chunk.min() <= chunk.max() <= largest:  # any NaN fails this too

@@ -4,20 +4,16 @@ from types import ModuleType
 
 import numpy as np
 
-from nanonet.backend import Array, as_rows, repeated
+from nanonet.backend import Array, on_cpu
 
 from . import patches, winograd
 from .windows import Window
 
 
-def correlate(a: Array, w: Array, b: Array, window: Window) -> Array:
-    """z[n, y, x, k] = b[k] + Σ w[k, i, j, c] · a[n, the pixel under cell (i, j) at (y, x), c]"""
+def correlate(a: Array, w: Array, window: Window) -> Array:
+    """z[n, y, x, k] = Σ w[k, i, j, c] · a[n, the pixel under cell (i, j) at (y, x), c]"""
     a = a.astype(np.result_type(a.dtype, w.dtype), copy=False)
-    z = method(a, w, window).correlate(a, w, window)
-    if b is not None:
-        rows = as_rows(z, len(b))
-        rows += repeated(b, rows.shape[1])
-    return z
+    return method(a, w, window).correlate(a, w, window)
 
 
 def correlate_gradients(
@@ -32,7 +28,7 @@ def correlate_gradients(
 def method(a: Array, w: Array, window: Window) -> ModuleType:
     """Winograd where its transforms are repaid: enough channels and tiles, and little overhang."""
     plain = window.size == (3, 3) and window.stride == window.dilation == (1, 1)
-    if not plain or max(window.before) > 2 or not isinstance(a, np.ndarray):
+    if not plain or max(window.before) > 2 or not on_cpu(a):
         return patches
     down, across = winograd.tile_counts(window.output)
     enough = min(len(w), w.shape[3]) >= 8 and len(a) * down * across >= 32

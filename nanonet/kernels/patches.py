@@ -7,9 +7,9 @@ With each stop of the window laid out as a row of a matrix P, and each kernel as
 
 import numpy as np
 
-from nanonet.backend import Array, array_module, empty
+from nanonet.backend import Array, array_module, empty, on_cpu
 
-from .copying import copy_runs, image_blocks, strided
+from .copying import clear, copy_runs, image_blocks, strided
 from .windows import Window, cell_view, pad, scatter_cells
 
 BUDGET = 2**19
@@ -28,7 +28,7 @@ def gradients(
     a: Array, w: Array, delta: Array, window: Window, to_input: bool
 ) -> tuple[Array, Array]:
     xp, filters = array_module(a), len(w)
-    dw = xp.zeros((w[0].size, filters), a.dtype)
+    dw = clear(empty(xp, (w[0].size, filters), a.dtype))
     da = empty(xp, a.shape, a.dtype) if to_input else None
     for block in _blocks(a, w, window):
         errors = delta[block].reshape(-1, filters)
@@ -41,7 +41,7 @@ def gradients(
 def _errors_by_cell(errors: Array, w: Array) -> Array:
     """δ w, as (cells, stops, channels)."""
     filters, *_, channels = w.shape
-    if not isinstance(errors, np.ndarray):  # CuPy is quick only at 2-D products
+    if not on_cpu(errors):  # CuPy is quick only at 2-D products
         return (errors @ w.reshape(filters, -1)).reshape(len(errors), -1, channels).swapaxes(0, 1)
     by_cell = w.reshape(filters, -1, channels).swapaxes(0, 1)
     return np.matmul(errors, by_cell, out=empty(np, (len(by_cell), len(errors), channels), w.dtype))

@@ -7,7 +7,7 @@ from nanonet.backend import Array, array_module, empty
 from .copying import image_blocks
 from .windows import Window, gather_cells, scatter_cells
 
-BUDGET = 2**20
+BUDGET = 2**18
 
 
 def max_pool(a: Array, window: Window, with_winners: bool = True) -> tuple[Array, Array]:

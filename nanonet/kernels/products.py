@@ -2,22 +2,32 @@
 
 import numpy as np
 
-from nanonet.backend import Array, empty
+from nanonet.backend import Array, Group, empty, in_one_call, on_cpu, share_out
 
-SMALL = 2**24  # the two sizes multiplied
-LARGE = 2**16  # values in a weight matrix
+SMALL = 2**18  # multiply-adds
+LARGE = 2**24
+LARGE_MATRIX = 2**16  # values
 
 
-def dot(left: Array, right: Array, out: Array = None) -> Array:
-    """`left @ right` for two matrices, in whichever way is quickest at their size.
-
-    The result may be written into `out`, which saves the caller a copy.
-    """
-    if left.size * right.size < SMALL or type(left) is not np.ndarray or len(right) == 1:
+def dot(left: Array, right: Array) -> Array:
+    """`left @ right` for two matrices, in whichever way is quickest at their size."""
+    (rows, columns), work = (len(left), right.shape[1]), left.size * right.shape[1]
+    if work < SMALL or not on_cpu(left) or 1 in left.shape:
         return left.dot(right)  # quicker to start than matmul, and better at outer products
-    if right.size >= LARGE and 4 * len(left) <= right.shape[1] and right.flags.f_contiguous:
-        # BLAS is twice as fast with the large matrix on the left, untransposed.
-        return np.ascontiguousarray(right.T.dot(left.T).T)
-    if out is None:
-        out = empty(np, (len(left), right.shape[1]), np.result_type(left, right))
-    return np.matmul(left, right, out=out)
+    if right.size >= LARGE_MATRIX and 4 * rows <= columns and right.flags.f_contiguous:
+        # BLAS is up to twice as fast with the large matrix on the left, untransposed.
+        return dot(right.T, left.T).T.copy()
+    out = empty(np, (rows, columns), np.result_type(left.dtype, right.dtype))
+    return in_one_call(np.matmul if work < LARGE else _shared, left, right, out=out)
+
+
+def _shared(left: Array, right: Array, out: Array) -> None:
+    def part(group: Group) -> None:
+        if out.shape[0] >= out.shape[1]:  # divide the longer side, so that less is read twice
+            rows = group.share(out.shape[0])
+            np.matmul(left[rows], right, out=out[rows])
+        else:
+            columns = group.share(out.shape[1])
+            np.matmul(left, right[:, columns], out=out[:, columns])
+
+    share_out(part)

@@ -9,27 +9,29 @@ from typing import Any
 
 import numpy as np
 
-from nanonet.backend import Array, ArrayModule, array_module, as_rows
+from nanonet.backend import Array, ArrayModule, array_module, as_rows, formula, on_cpu, tracked
+
+
+@formula
+def add(a: Array, b: Array) -> Array:
+    return a + b
 
 
 def sample_sum(a: Array) -> Array:
     """`a.sum(axis=0)` for a matrix."""
-    return a[0] if len(a) == 1 else _ones(array_module(a), len(a), a.dtype).dot(a)
+    return a[0] if len(a) == 1 else tracked(_ones(array_module(a), len(a), a.dtype)).dot(a)
 
 
 def row_sum(a: Array) -> Array:
     """The sum along the last axis, in a shape that broadcasts against `a`."""
     if a.ndim != 2:
         return a.sum(axis=-1, keepdims=True)
-    sums = a.dot(_ones(array_module(a), a.shape[1], a.dtype))
-    return sums[0, ...] if len(a) == 1 else sums[:, None]
+    return a.dot(_ones(array_module(a), a.shape[1], a.dtype))[:, None]
 
 
 def row_max(a: Array) -> Array:
     """The maximum along the last axis, in a shape that broadcasts against `a`."""
-    if len(a) == 1 and a.ndim == 2 and type(a) is np.ndarray:
-        return a[0, a.argmax(), ...]
-    if a.ndim == 2 and len(a) >= 32 * a.shape[1] and type(a) is np.ndarray:  # many short rows
+    if a.ndim == 2 and a.shape[1] <= max(len(a) // 32, 3) and on_cpu(a):  # short rows
         return functools.reduce(np.maximum, a.T)[:, None]
     return a.max(axis=-1, keepdims=True)
 
@@ -41,7 +43,7 @@ def channel_sum(a: Array, channels: int) -> Array:
 
 def channel_dot(a: Array, b: Array, channels: int) -> Array:
     """`channel_sum(a * b)`"""
-    if not isinstance(a, np.ndarray):
+    if not on_cpu(a):
         return channel_sum(a * b, channels)
     sums = np.einsum("ij,ij->j", as_rows(a, channels), as_rows(b, channels))
     return sample_sum(sums.reshape(-1, channels))

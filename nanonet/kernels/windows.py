@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 from nanonet.backend import Array, array_module, empty
 
-from .copying import clear, copy_runs, strided
+from .copying import clear, contiguous, copy_runs, strided
 
 Pair: TypeAlias = tuple[int, int]
 Padding: TypeAlias = str | Pair
@@ -61,7 +61,7 @@ def pad(images: Array, window: Window, fill: float = 0) -> Array:
     """Contiguous images with the window's padding."""
     xp = array_module(images)
     if window.padded == window.image:
-        return xp.ascontiguousarray(images)
+        return contiguous(images)
     padded = empty(xp, (len(images), *window.padded, images.shape[3]), images.dtype)
     padded.fill(fill)
     window.interior(padded)[...] = images
@@ -93,7 +93,11 @@ def scatter_cells(cells: Array, window: Window, images: Array) -> None:
     padded = images
     if window.padded != window.image:
         padded = empty(xp, (len(images), *window.padded, images.shape[3]), images.dtype)
-    clear(padded)
+    if window.size == window.stride and window.dilation == (1, 1):  # only the edges stay bare
+        padded[:, window.output[0] * window.size[0] :] = 0
+        padded[:, :, window.output[1] * window.size[1] :] = 0
+    else:
+        clear(padded)
     view = cell_view(padded, window)
     cells = cells.reshape(view.shape)
     spans = zip(window.size, window.dilation, window.stride, strict=True)

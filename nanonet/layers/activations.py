@@ -2,18 +2,12 @@
 
 import math
 
-import numpy as np
-
 from nanonet import checks
 from nanonet.backend import Array, array_module, formula
 from nanonet.kernels import row_max, row_sum
 
 from .base import Gradients, Layer, Saved
 from .run import Run
-
-# Typed, because on a tiny array NumPy spends longer converting a Python number than adding it.
-ONE = np.float32(1)
-LARGEST_POWER = np.float32(80)  # e^89 overflows float32
 
 
 class Activation(Layer):
@@ -23,7 +17,7 @@ class Activation(Layer):
 
 def sigmoid(z: Array) -> Array:
     xp = array_module(z)
-    return xp.reciprocal(ONE + xp.exp(xp.minimum(-z, LARGEST_POWER)))
+    return 1 / (1 + xp.exp(xp.minimum(-z, 80)))  # e^89 would overflow float32
 
 
 def softmax(z: Array) -> Array:
@@ -41,7 +35,7 @@ class Sigmoid(Activation):
         return a, Saved(a=a)
 
     def backward(self, saved: Saved, delta: Array, run: Run) -> tuple[Array, Gradients]:
-        return delta * saved.a * (ONE - saved.a), {}  # φ′ = a (1 − a)
+        return delta * saved.a * (1 - saved.a), {}  # φ′ = a (1 − a)
 
 
 class BipolarSigmoid(Activation):

@@ -44,8 +44,8 @@ class Conv2D(Sliding):
         self.init = initializers.check("init", init)
 
     def forward(self, a: Array, run: Run) -> tuple[Array, Saved]:
-        b = self.b if self.bias else None
-        return kernels.correlate(as_images(a), self.w, b, self.window(a.shape[1:])), Saved(a=a)
+        z = kernels.correlate(as_images(a), self.w, self.window(a.shape[1:]))
+        return kernels.add(z, self.b) if self.bias else z, Saved(a=a)
 
     def backward(self, saved: Saved, delta: Array, run: Run) -> tuple[Array, Gradients]:
         # A weight is used at every position, so its gradient adds up Dense's a δ over them all:

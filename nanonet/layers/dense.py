@@ -7,7 +7,7 @@ import numpy as np
 from nanonet import checks, initializers
 from nanonet.backend import Array, Shape
 from nanonet.initializers import Init
-from nanonet.kernels import sample_sum
+from nanonet.kernels import dot, sample_sum
 
 from .base import Gradients, Layer, Saved
 from .run import Run
@@ -30,18 +30,15 @@ class Dense(Layer):
         self.bias_init = initializers.check("bias_init", bias_init)
 
     def forward(self, a: Array, run: Run) -> tuple[Array, Saved]:
-        z = run.dot(a, self.w.T)
-        if self.bias:
-            z += self.b[None]
-        return z, Saved(a=a)
+        z = dot(a, self.w.T)
+        return z + self.b if self.bias else z, Saved(a=a)
 
     def backward(self, saved: Saved, delta: Array, run: Run) -> tuple[Array, Gradients]:
-        # ∂C/∂w_jk = a_k δ_j, summed over the samples
-        gradients = {"w": run.dot(delta.T, saved.a, run.places.pop(self, None))}
+        gradients = {"w": dot(delta.T, saved.a)}  # ∂C/∂w_jk = a_k δ_j, summed over the samples
         if self.bias:
             gradients["b"] = sample_sum(delta)  # ∂C/∂b_j = δ_j
         # wᵀδ. The activation below applies ⊙ φ′(z), which completes its δ.
-        return run.dot(delta, self.w) if run.needs_input_gradient else None, gradients
+        return dot(delta, self.w) if run.needs_input_gradient else None, gradients
 
     def initial_parameters(self, shape: Shape, rng: np.random.Generator) -> dict[str, Array]:
         if len(shape) != 1:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from nanonet import checks, kernels
-from nanonet.backend import Array, Shape, formula
+from nanonet.backend import Array, Shape
 
 from .base import Gradients, Layer, Saved, channels_of, join
 from .pooling import AvgPool2D
@@ -39,7 +39,7 @@ class Residual(Layer):
     def forward(self, a: Array, run: Run) -> tuple[Array, Saved]:
         branch, saved_branch = self.layers.forward(a, run)
         skipped, saved_shortcut = self.shortcut.forward(a, run)
-        return add(branch, skipped), Saved(branch=saved_branch, shortcut=saved_shortcut)
+        return kernels.add(branch, skipped), Saved(branch=saved_branch, shortcut=saved_shortcut)
 
     def backward(self, saved: Saved, delta: Array, run: Run) -> tuple[Array, Gradients]:
         # A sum hands its δ to both terms. Both were made from a, so their errors add up.
@@ -47,7 +47,7 @@ class Residual(Layer):
         by_shortcut, shortcut = self.shortcut.backward(saved.shortcut, delta, run)
         gradients = {f"layers.{name}": value for name, value in branch.items()}
         gradients |= {f"shortcut.{name}": value for name, value in shortcut.items()}
-        return add(by_branch, by_shortcut) if run.needs_input_gradient else None, gradients
+        return kernels.add(by_branch, by_shortcut) if run.needs_input_gradient else None, gradients
 
     def build(self, shape: Shape, rng: np.random.Generator) -> Shape:
         output = self.layers.build(shape, rng)
@@ -66,11 +66,6 @@ class Residual(Layer):
     def __repr__(self) -> str:
         shortcut = "pad" if self._pads else self.shortcut.layers
         return f"Residual({self.layers.layers!r}{f', shortcut={shortcut!r}' if shortcut else ''})"
-
-
-@formula
-def add(a: Array, b: Array) -> Array:
-    return a + b
 
 
 class PadChannels(Layer):

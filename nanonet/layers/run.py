@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nanonet import kernels
-from nanonet.backend import ALONE, Array, ArrayModule, Group, random
+from nanonet.backend import ALONE, Array, ArrayModule, Group, empty, in_one_call, random
 
 if TYPE_CHECKING:
     from .base import Layer, Saved
@@ -41,9 +39,6 @@ class Run:
     batch_size: int | None = None  # of the whole batch; None when these rows are all of it
     needs_input_gradient: bool = True  # if not, backward may give None for the error below
     keeps_records: bool = True  # if not, each is dropped once used, to free its memory
-    dot: Callable[..., Array] = kernels.dot  # the matrix product that suits this network
-    # Where in ∇C each layer's ∂C/∂w will end up. Computing it there saves copying a large matrix.
-    places: dict[Layer, Array] = field(default_factory=dict)
     trace: dict[Layer, Visit] | None = None  # when a dict, it collects every layer's visit
     statistics: list[tuple[Layer, dict[str, Array]]] = field(default_factory=list)
     draws: int = 0
@@ -52,15 +47,27 @@ class Run:
         """Propose new running statistics. Only a training step applies them."""
         self.statistics.append((layer, statistics))
 
+    def sum(self, array: Array) -> Array:
+        """The sum of `array` over all the workers that share the batch."""
+        if self.group is ALONE:
+            return array
+        return in_one_call(self._sum, array, out=empty(self.xp, array.shape, array.dtype))
+
+    def _sum(self, array: Array, out: Array) -> None:
+        out[...] = self.group.sum(array.copy())  # a replay may reuse its memory while others read
+
     def uniform(self, like: Array) -> Array:
         """Noise between 0 and 1 with the shape and type of `like`.
 
         It depends only on the seed, the step, which draw of the pass this is, and the row.
         """
         self.draws += 1
-        start = self.first_row * math.prod(like.shape[1:])
-        values = random.uniform(self.xp, (self.seed, self.step, self.draws), start, like.size)
-        return values.reshape(like.shape).astype(like.dtype, copy=False)
+        return in_one_call(self._draw, self.draws, out=empty(self.xp, like.shape, like.dtype))
+
+    def _draw(self, draw: int, out: Array) -> None:
+        start = self.first_row * math.prod(out.shape[1:])
+        values = random.uniform(self.xp, (self.seed, self.step, draw), start, out.size)
+        out[...] = values.reshape(out.shape)
 
     def normal(self, like: Array) -> Array:
         """Standard normal noise, from two uniform draws (Box and Muller)."""

@@ -1,11 +1,14 @@
 """Moving θ by an optimiser's rule."""
 
 import functools
+from typing import Any
 
-from nanonet.backend import Array, Group, Team, is_elementwise, is_large, write_back
+from nanonet.backend import Array, Group, InPlace, Team, Varying, is_elementwise, is_large, steps_of
 from nanonet.network import Network
 from nanonet.optimizers import Optimizer
 from nanonet.state import Memory
+
+VALUES_PER_THREAD = 2**16
 
 
 class Descent:
@@ -20,14 +23,22 @@ class Descent:
         self._frozen = {name: span for name, span in spans.items() if name in network.frozen}
         self._runs = _trainable_runs(network, memory)
         awkward = is_large(gradient) or network.device == "gpu" or self._frozen or memory.missed
-        self._in_pieces = is_elementwise(optimizer.update) and bool(awkward)
+        self._shares: list[list[InPlace]] = []
+        if is_elementwise(optimizer.update) and awkward:
+            threads = max(min(team.threads, gradient.size // VALUES_PER_THREAD), 1)
+            self._shares = [self._share(rank, threads) for rank in range(threads)]
+            rule = functools.partial(
+                self._rule, Varying(lambda lr, t: lr), Varying(lambda lr, t: t)
+            )
+            self._steps, numbers = steps_of(rule, 1 + len(self._vectors), replaces=True)
+            self._numbers = [Varying.of(each).value for each in numbers]
 
     def __call__(self, epochs: float | None) -> float:
         """Returns the learning rate used."""
         memory = self.memory
         lr, t = self.optimizer.rate(memory.steps, epochs), memory.steps + 1
-        if self._in_pieces:
-            self.team.run(functools.partial(self._update_share, lr, t), self.team.size)
+        if self._shares:
+            self._update_in_place(lr, t)
         elif self._frozen:
             self._update_trainable(lr, t)
         elif len(self._vectors) == 1:  # plain SGD, on a network so small that each call counts
@@ -43,7 +54,7 @@ class Descent:
         memory.steps = t
         return lr
 
-    def _rule(self, lr: float, t: int, gradient: Array, *old: Array) -> tuple[Array, ...]:
+    def _rule(self, lr: Any, t: Any, gradient: Array, *old: Array) -> tuple[Array, ...]:
         new = self.optimizer.update(old[0], gradient, lr, t, *old[1:])
         new = new if type(new) is tuple else (new,)
         if len(new) != len(old):
@@ -53,13 +64,24 @@ class Descent:
         given = set(map(id, old))
         return tuple([1 * each if id(each) in given else each for each in new])
 
-    def _update_share(self, lr: float, t: int, group: Group) -> None:
-        for span, missed in self._runs:
-            part = group.share(span.stop - span.start)
-            mine = slice(span.start + part.start, span.start + part.stop)
-            # Adam's correction must count only the steps that went into these entries' means.
-            rule = functools.partial(self._rule, lr, t - missed)
-            write_back(rule, self.gradient[mine], [vector[mine] for vector in self._vectors])
+    def _share(self, rank: int, threads: int) -> list[InPlace]:
+        """One thread's part of each run."""
+        parts = []
+        for span, _ in self._runs:
+            length = span.stop - span.start
+            own = slice(*(span.start + length * each // threads for each in (rank, rank + 1)))
+            parts.append(InPlace(self.gradient[own], [vector[own] for vector in self._vectors]))
+        return parts
+
+    def _update_in_place(self, lr: float, t: int) -> None:
+        # Adam's correction must count only the steps that went into each run's means.
+        numbers = [[each(lr, t - missed) for each in self._numbers] for _, missed in self._runs]
+
+        def update(group: Group) -> None:
+            for part, own in zip(self._shares[group.rank], numbers, strict=True):
+                part(self._steps, own)
+
+        self.team.run(update, len(self._shares))
 
     def _update_trainable(self, lr: float, t: int) -> None:
         """The rule sees all of θ, as it may take a norm, but no gradient for what is frozen."""

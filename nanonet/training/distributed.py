@@ -36,8 +36,8 @@ class Relay(Group):
 
 
 class SharedStepper(Stepper):
-    def __init__(self, state: State, team: Team, ranks: Ranks) -> None:
-        super().__init__(state, team)
+    def __init__(self, state: State, team: Team, recurs: bool, ranks: Ranks) -> None:
+        super().__init__(state, team, recurs)
         self.ranks = ranks
 
     def differentiate(self, x: Array, y: Array, weights: Array) -> list[Array]:
@@ -82,7 +82,7 @@ class SharedTraining(Training):
         return checkpoint
 
     def _stepper(self, team: Team) -> Stepper:
-        return SharedStepper(self.state, team, self.ranks)
+        return SharedStepper(self.state, team, self._recurs, self.ranks)
 
     def _call_back(self) -> None:
         before = [(each, dict(vars(each))) for each in self._adjustable()]

@@ -8,13 +8,14 @@ import numpy as np
 from nanonet import evaluation, parallel
 from nanonet.backend import Array, random, to_host
 from nanonet.data import balance
-from nanonet.data.inputs import CHUNK
 from nanonet.data.samples import Samples
 from nanonet.state import State
 
 from .augmenting import Augmenter
 from .plan import Plan, class_numbers
 from .step import Stepper, load_batch
+
+CHUNK = 2**20  # values in the widest array of a chunk of batches
 
 
 class Epoch:

@@ -23,6 +23,8 @@ from .progress import Progress
 from .step import Stepper
 from .stopping import Judge
 
+WORTH_RECORDING = 16  # steps
+
 
 class Moment(NamedTuple):
     """Training as it stood between two epochs."""
@@ -85,15 +87,16 @@ class Training:
             self.validation = dataclasses.replace(self.validation, x=x)
 
     def _stepper(self, team: Team) -> Stepper:
-        return Stepper(self.state, team)
+        return Stepper(self.state, team, self._recurs)
 
     def run(self) -> History:
         plan, history, network = self.plan, self.history, self.state.network
         self._rows = rows = min(plan.batch_size or len(self.train), len(self.train))
+        self._recurs = (plan.epochs - history.epochs) * len(self.train) >= WORTH_RECORDING * rows
         self._now = self._before = self._moment()
         try:
             with (
-                Team(parallel.worker_count(network, rows, plan.workers)) as team,
+                parallel.training_team(network, rows, plan.workers) as team,
                 Progress(plan.progress, plan.epochs, history.epochs) as progress,
             ):
                 stepper = self._stepper(team)
@@ -118,7 +121,9 @@ class Training:
             try:
                 values = epoch.run(stepper, self._brief, progress.advance)
                 if self.validation:
-                    results = evaluation.infer(state, self.validation, stepper.team, self.group)
+                    results = evaluation.outputs_and_costs(
+                        state, self.validation, stepper.team, self.group
+                    )
                     measured = evaluation.measure(state, self.validation, *results)
                     values |= {f"val_{name}": value for name, value in measured.items()}
             except FloatingPointError:

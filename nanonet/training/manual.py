@@ -3,7 +3,7 @@
 import numpy as np
 
 from nanonet import checks, parallel
-from nanonet.backend import Array, Team, array_module, move
+from nanonet.backend import Array, array_module, move
 from nanonet.data.samples import Samples
 from nanonet.layers.base import Gradients
 from nanonet.optimizers import Optimizer
@@ -14,7 +14,7 @@ from .step import Stepper, load_batch
 
 
 def gradients(state: State, samples: Samples) -> tuple[float, Gradients]:
-    with Team(parallel.worker_count(state.network, len(samples))) as team:
+    with parallel.training_team(state.network, len(samples)) as team:
         stepper = Stepper(state, team)
         cost, _ = _differentiate(stepper, samples)
     gradient = move(stepper.gradient, array_module(samples.x))
@@ -24,7 +24,7 @@ def gradients(state: State, samples: Samples) -> tuple[float, Gradients]:
 def step(state: State, samples: Samples, optimizer: Optimizer) -> float:
     checks.instance("optimizer", optimizer, Optimizer, "SGD(0.1)")
     with (
-        Team(parallel.worker_count(state.network, len(samples))) as team,
+        parallel.training_team(state.network, len(samples)) as team,
         np.errstate(all="ignore"),
     ):
         stepper = Stepper(state, team)

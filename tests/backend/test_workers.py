@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import nanonet as nn
 from nanonet import parallel
 from nanonet.backend import Team, available_cores
-from nanonet.backend.workers import THREAD_VARIABLES
+from nanonet.backend.cores import THREAD_VARIABLES
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(size=(23, 8, 8, 2)), RNG.integers(3, size=23)
@@ -169,8 +169,9 @@ def test_predicting_ten_times_the_images_needs_no_more_memory(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     model = nn.Model(nn.architectures.mnist_convnet(), nn.CrossEntropy(), input_shape=(28, 28))
     images = np.zeros((3840, 28, 28), np.uint8)
+    model.predict(images[:1920])  # which sets aside the memory for a replay
     (_, few), (_, many) = (traced(lambda n=n: model.predict(images[:n])) for n in (384, 3840))
-    assert many < 1.1 * few
+    assert many < few + 2**20
 
 
 def test_memory_stays_flat_over_epochs():

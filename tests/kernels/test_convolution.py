@@ -68,12 +68,11 @@ def test_float32_is_accurate_at_full_size_in_used_memory(size, stride, channels,
     window = kernels.window((19, 22), (size, size), (stride, stride), "same")
     a, w, delta = (x.astype(np.float32) for x in arrays(window, 40, channels, 17))
     a += offset
-    b = np.arange(17, dtype=np.float32)
     assert convolution.method(a, w, window) is method
     with Team(1):
         kernels.correlate_gradients(a * np.nan, w, delta * np.nan, window)  # leaves NaNs behind
         results = (
-            kernels.correlate(a, w, b, window) - b,
+            kernels.correlate(a, w, window),
             *kernels.correlate_gradients(a, w, delta, window),
         )
     exact = by_loops(*(x.astype(float) for x in (a, w, delta)), window)

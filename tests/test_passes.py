@@ -1,0 +1,170 @@
+"""A replay must give the very bits of the code that it was recorded from."""
+
+import copy
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+import nanonet as nn
+from nanonet import evaluation, parallel, passes
+from nanonet.backend import Replay, formulas, recomputing
+from nanonet.training import loop
+from tests.strategies import LAYERS, LOSSES, layer_cases, model_cases
+
+RNG = np.random.default_rng(0)
+X, Y = RNG.normal(size=(23, 13, 13, 8)).astype(np.float32), RNG.integers(3, size=23)
+fewer = settings(max_examples=settings().max_examples // 5)
+
+
+def outcome(model, x, y, replayed, patches=(), **options):
+    """All that training and predicting give, and how many passes were recorded on the way."""
+    model, made = copy.deepcopy(model), []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(loop, "WORTH_RECORDING", 0 if replayed else np.inf)
+        patch.setattr(evaluation, "PATIENCE", 1 if replayed else None)
+        patch.setattr(passes, "Replay", lambda *a, **k: made.append(1) or Replay(*a, **k))
+        for each in patches:
+            patch.setattr(*each)
+        options = {"epochs": 2, "optimizer": nn.SGD(1e-4, 0.9), **options}
+        history = model.fit(x, y, **options)
+        network = model.state.network
+        values = [history["loss"], network.theta, network.statistics, model(x), model(x[::-1])]
+        return [*values, model(x[:1]), model(x[1:2]), model.evaluate(x, y)["loss"]], len(made)
+
+
+def assert_replays_exactly(model, x, y, **options):
+    (plain, none), (replayed, some) = (outcome(model, x, y, r, **options) for r in (False, True))
+    assert none == 0 < some
+    for one, other in zip(plain, replayed, strict=True):
+        assert_array_equal(one, other, strict=True)
+
+
+@pytest.mark.parametrize("kind", [each for each in LAYERS if each is not nn.Unstandardize])
+@fewer
+@given(
+    data=st.data(), dtype=st.sampled_from(["float32", "float64"]), small=st.sampled_from([1, 99])
+)
+def test_every_layer(kind, data, dtype, small):
+    case = data.draw(layer_cases(kind))
+    layers = [nn.BatchNorm(), case.layer, nn.Flatten(), nn.Dense(2), nn.Unstandardize()]
+    x, y = (
+        np.random.default_rng(case.seed).normal(size=(5, *shape))
+        for shape in (case.x.shape[1:], [2])
+    )
+    patches = [(formulas, "SMALL", small), (formulas, "BLOCK", 40)]
+    model = nn.Model(layers, nn.Quadratic(), seed=0, dtype=dtype)
+    assert_replays_exactly(model, x, y, batch_size=3, patches=patches)
+
+
+@pytest.mark.parametrize("kind", LOSSES)
+@fewer
+@given(data=st.data(), workers=st.integers(1, 2))
+def test_every_loss_under_a_random_stack(kind, data, workers):
+    model, x, y, weights = data.draw(model_cases(kind))
+    assert_replays_exactly(model, x, y, sample_weight=weights, workers=workers)
+
+
+def convnet():
+    convolutions = [nn.Conv2D(9, 3, padding=1), nn.ReLU(), nn.Conv2D(12, 3), nn.ReLU()]
+    layers = [*convolutions, nn.MaxPool2D(2), nn.Dropout(0.3), nn.Flatten(), nn.Dense(300)]
+    return nn.Model([*layers, nn.Dense(3)], nn.CrossEntropy(), seed=0)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_blocks_of_rows_through_the_fast_kernels(workers):
+    patches = [(parallel, "BLOCK_VALUES", 7000)]
+    assert_replays_exactly(convnet(), X, Y, batch_size=20, workers=workers, patches=patches)
+
+
+def test_recomputing_changes_no_bit_and_saves_memory():
+    model = nn.Model(nn.architectures.pyramidnet(20, 6, 3), nn.CrossEntropy(), seed=0)
+    patches = [(formulas, "BLOCK", 4000), (formulas, "SMALL", 1), (recomputing, "LARGE", 4000)]
+    rooms = []
+
+    def room(long):
+        def record(*arguments, **options):
+            rooms.append(Replay(*arguments, **options))
+            return rooms[-1]
+
+        more = [(recomputing, "LONG", long), (passes, "Replay", record)]
+        rooms.clear()
+        values, _ = outcome(model, X, Y, True, [*patches, *more], workers=1)
+        return values[1], len(rooms[0]._room)
+
+    (theta, held), (same, less) = room(10**6), room(100)
+    assert_array_equal(theta, same)
+    assert less < held * 0.9
+
+
+def change_the_rate(model, history):
+    model.layers[5].rate = 0.6
+
+
+def freeze(model, history):
+    model.freeze("2")
+
+
+def smooth_the_labels(model, history):
+    model.loss.label_smoothing = 0.3
+
+
+def assign_weights(model, history):
+    model.layers[0].w = 0.01
+
+
+@pytest.mark.parametrize("change", [change_the_rate, freeze, smooth_the_labels, assign_weights])
+def test_a_callback_s_change_takes_effect(change):
+    assert_replays_exactly(convnet(), X, Y, callbacks=[change])
+
+
+def test_predictions_follow_the_weights_the_settings_and_the_code(monkeypatch):
+    layers = [nn.Conv2D(8, 3), nn.BatchNorm(), nn.LeakyReLU(), nn.Flatten(), nn.Dense(2)]
+    model = nn.Model(layers, nn.Quadratic(), input_shape=X.shape[1:])
+
+    def check():
+        for _ in range(2 * evaluation.PATIENCE):
+            assert_array_equal(model(X[:4]), pickle.loads(pickle.dumps(model))(X[:4]))
+        return model(X[:4]).tobytes()
+
+    seen = [check()]
+    model.layers[0].w[0, 1, 1] *= 2
+    seen.append(check())
+    model.layers[1].variance[3] = 4
+    seen.append(check())
+    model.layers[2].slope = 0.5
+    seen.append(check())
+    monkeypatch.setattr(nn.LeakyReLU, "forward", lambda self, z, run: (abs(z), nn.Saved()))
+    seen.append(check())
+    assert len(set(seen)) == len(seen)
+
+
+def test_a_user_s_code_runs_at_every_step():
+    calls = []
+
+    class Counted(nn.ReLU):
+        def forward(self, z, run):
+            calls.append(run.training)
+            return super().forward(z, run)
+
+    model = nn.Model([nn.Flatten(), Counted(), nn.Dense(3)], nn.CrossEntropy())
+    _, recorded = outcome(model, X, Y, True, batch_size=1)
+    assert (recorded, sum(calls)) == (0, 2 * len(X))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a: a if a.sum() > 0 else -a,
+        lambda a: a * a.max().item(),
+        lambda a: np.asarray(a) + a,
+        lambda a: np.add(a, 1, out=np.empty(3)),
+        lambda a: a.__setitem__([0, 2], 1),
+    ],
+)
+def test_what_cannot_be_recorded_is_refused(function):
+    with pytest.raises(TypeError, match=r"replay|recorded"):
+        Replay(function, [np.ones(3)])
