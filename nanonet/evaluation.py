@@ -6,7 +6,7 @@ import numpy as np
 
 from nanonet import parallel
 from nanonet.backend import ALONE, Array, Group, Team, array_module, move, to_host
-from nanonet.data.inputs import surely_within
+from nanonet.data.inputs import refuse_non_finite, surely_within
 from nanonet.data.samples import Samples
 from nanonet.layers import Run
 from nanonet.network import Network
@@ -25,6 +25,7 @@ class Forward(Pass):
 
     def work(self, network: Network, finished: bool, /, *arrays: Array) -> Array:
         x = arrays[0] if network.is_built_in else arrays[0].copy()  # a user's layer may spoil it
+        self.run.draws = 0
         output, _ = network.body.forward(x, self.run)
         return network.finish(output) if finished else output
 
@@ -32,17 +33,22 @@ class Forward(Pass):
 def outputs(state: State, x: Array) -> Array:
     """a^L for every row of `x`, on the same device."""
     state.require_measured()
-    network, xp = state.network, array_module(x)
-    if len(x) == 1:  # nothing to divide, and every microsecond shows
-        result = move(_forward(network, True, x), xp)
+    network, xp, count = state.network, array_module(x), len(x)
+
+    def block(rows: Array, first: int) -> Array:
+        if xp is np:  # checked here, on the way into the cache, so that x is read once
+            refuse_non_finite(rows, network.dtype, "x", first=first)
+        return move(_forward(network, True, rows), xp)
+
+    def fill(rows: slice) -> None:
+        result[rows] = block(x[rows], rows.start)
+
+    if count == 1 or parallel.is_one_piece(network, count):
+        result = block(x, 0)
     else:
-        result = xp.empty((len(x), *network.chain.output_shape), network.dtype)
-
-        def fill(rows: slice) -> None:
-            result[rows] = move(_forward(network, True, x[rows]), xp)
-
-        _by_blocks(network, slice(0, len(x)), fill)
-    _refuse_non_finite(result, range(len(x)))
+        result = xp.empty((count, *network.chain.output_shape), network.dtype)
+        _by_blocks(network, slice(0, count), fill)
+    _refuse_bad_outputs(result, range(count))
     return result
 
 
@@ -65,7 +71,7 @@ def outputs_and_costs(
     with np.errstate(all="ignore"):
         _by_blocks(network, ranks.share(count), fill, team)
     result, costs = ranks.sum(result), ranks.sum(costs)
-    _refuse_non_finite(result, samples.rows)
+    _refuse_bad_outputs(result, samples.rows)
     return result, costs
 
 
@@ -77,7 +83,7 @@ def _forward(network: Network, finished: bool, x: Array) -> Array:
         forward.refresh()
     except IndexError:
         forward = Forward(network)
-    output = forward(finished, x)
+    output = forward.perform(finished, (x,))
     network.idle_passes.append(forward)
     return output
 
@@ -100,7 +106,7 @@ def _by_blocks(
     team.run(work, min(team.size, max(count, 1)))
 
 
-def _refuse_non_finite(result: Array, rows: Array | range) -> None:
+def _refuse_bad_outputs(result: Array, rows: Array | range) -> None:
     if surely_within(result, np.inf) or (finite := array_module(result).isfinite(result)).all():
         return
     row = np.unravel_index(to_host(finite).argmin(), finite.shape)[0]

@@ -139,7 +139,7 @@ class Model:
         """a^L: the last layer's output for each row."""
         state = self.state
         with contextlib.nullcontext() if state.task else state.all_or_nothing():
-            return evaluation.outputs(state, state.inputs(x))
+            return evaluation.outputs(state, state.inputs(x, unread=True))
 
     def predict(self, x: Any) -> Array:
         """Labels as they were given, or for regression, values."""

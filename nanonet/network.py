@@ -100,6 +100,7 @@ class Network:
         self.is_built_in = all(is_built_in(type(layer)) for layer in self.layers)
         # The values in the largest array of one sample's pass, which sizes blocks of samples.
         self.width = max(math.prod(s) for e in self.layers for s in (e.input_shape, e.output_shape))
+        self.multiply_adds = self.chain.multiply_adds()
         self.built = True
         self.place(self.device, self.dtype)
         self.set_frozen(frozenset())

@@ -7,6 +7,8 @@ from nanonet.network import Network
 
 BLOCK_VALUES = 2**20  # in the widest array of a block of rows
 VALUES_PER_WORKER = 2**16  # with less in that array, threads mostly wait for each other
+PRODUCTS_PER_WORKER = 2**23  # unless there are so many multiply-adds
+REUSE = 120  # multiply-adds a weight
 LARGE_THETA = 2**19
 GPU_SCALE = 2**6  # a GPU wants a few large pieces of work, not many small ones
 
@@ -23,19 +25,19 @@ def worker_count(network: Network, rows: int, requested: int | None = None) -> i
         return 1
     if requested is not None:
         return requested
-    values = rows * network.width
-    if values < 2 * VALUES_PER_WORKER:
+    values, products = rows * network.width, rows * network.multiply_adds
+    enough = max(values // VALUES_PER_WORKER, products // PRODUCTS_PER_WORKER)
+    # Each worker makes a whole gradient, which does not pay where there is little else to do.
+    if enough < 2 or max(values, products // REUSE) < network.theta.size:
         return 1
-    # Each worker makes a whole gradient, so a network of mostly weights is better left to BLAS.
-    if values < network.theta.size:
-        return 1
-    return min(available_cores(), values // VALUES_PER_WORKER, rows)
+    return min(available_cores(), enough, rows)
 
 
 def training_team(network: Network, rows: int, requested: int | None = None) -> Team:
-    """A lone worker with a large θ gets threads for its update. They take over from BLAS's."""
-    large = network.device == "cpu" and network.theta.size >= LARGE_THETA
-    threads = requested or available_cores() if large else 1
+    """A lone worker on large dense layers gets threads for the update. BLAS then has one."""
+    dense = network.multiply_adds <= 2 * network.theta.size
+    large = network.device == "cpu" and dense and network.theta.size >= LARGE_THETA
+    threads = (requested or available_cores()) if large else 1
     return Team(worker_count(network, rows, requested), threads)
 
 
@@ -47,6 +49,10 @@ def scale(network: Network) -> int:
 def block_rows(network: Network) -> int:
     """How many rows go through the network at once, when they need not all."""
     return max(BLOCK_VALUES * scale(network) // network.width, 1)
+
+
+def is_one_piece(network: Network, rows: int) -> bool:
+    return rows <= block_rows(network) and worker_count(network, rows) == 1
 
 
 def blocks(rows: slice, size: int) -> list[slice]:

@@ -28,21 +28,21 @@ class Pass:
         """Besides arrays, the result may depend only on `variant` and the layers' settings."""
         raise NotImplementedError
 
-    def __call__(self, variant: Hashable, *arrays: Array) -> Array:
-        network, key = self.network, (variant, len(arrays[0]))
-        if replay := self._replays.get(key):
-            return replay(*arrays)
-        arrays = tuple(map(network.as_batch, arrays))
+    def perform(self, variant: Hashable, arrays: tuple[Array, ...]) -> Array:
+        key = variant, len(arrays[0])
+        if key in self._replays:
+            return self._replays[key].run(arrays)
+        network, arrays = self.network, tuple(map(self.network.as_batch, arrays))
         self._seen[key] += 1
         room = len(self._replays) < MOST_REPLAYS
         if self._seen[key] != self._patience or not room or not self._can_replay():
-            return self.work(network, variant, *arrays)
+            return self.work(network, variant, *arrays).copy()  # it may be a view of the input
         replay = self._replays[key] = Replay(
             lambda *given: self.work(network.twin(tracked), variant, *given),
             arrays,
             beside=self._replays.values(),
         )
-        return replay(*arrays)
+        return replay.run(arrays)
 
     def refresh(self) -> None:
         """Call this whenever a setting may have changed, such as a layer's rate."""

@@ -92,13 +92,13 @@ class State:
         if self.preparation is None:
             self.columns = self.columns or inputs.column_names(x)
 
-    def inputs(self, x: Any, name: str = "x") -> Array:
-        """`x`, checked. The first x seen sets the shapes and the column names."""
+    def inputs(self, x: Any, name: str = "x", unread: bool = False) -> Array:
+        """`x`, checked as by `as_inputs`. The first x seen sets the shapes and the column names."""
         network = self.network
         if self.preparation is not None:
             x = self.preparation.inputs(x)
         matched = inputs.match_columns(x, self.columns, name)
-        array = inputs.as_inputs(matched, network.dtype, name, network.xp)
+        array = inputs.as_inputs(matched, network.dtype, name, network.xp, unread)
         if not network.built:
             self.build(array.shape[1:] or (1,))
             refuse_channels_first(network.layers, network.chain.input_shape)
@@ -123,8 +123,7 @@ class State:
             self._set_task(given)
             self.target_columns = inputs.column_names(y) if given[0:1].size > 1 else None
         encoded = self.current_task.encode(given, name)
-        if encoded.dtype.kind == "f":
-            inputs.refuse_non_finite(encoded, self.network.dtype, name)
+        inputs.refuse_non_finite(encoded, self.network.dtype, name)
         weights = None if sample_weight is None else labels.as_weights(sample_weight, len(array))
         return Samples(array, np.arange(len(array)), encoded, weights)
 

@@ -18,7 +18,7 @@ from .groups import ALONE, Group
 from .memory import empty
 from .ranks import Ranks, mpi
 from .replay import Replay
-from .symbols import Varying, elementwise, is_elementwise, steps_of
+from .symbols import Varying, elementwise, is_elementwise
 from .tracking import Tracked, in_one_call, tracked
 from .workers import Team, share_out
 
@@ -50,7 +50,6 @@ __all__ = [
     "on_cpu",
     "resident",
     "share_out",
-    "steps_of",
     "to_host",
     "tracked",
 ]

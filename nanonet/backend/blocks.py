@@ -24,7 +24,7 @@ class Blocks:
     def __init__(self, steps: Steps, arrays: list[Array], block: int) -> None:
         lines, temporaries = _with_slots(steps)
         (count, length), dtype = arrays[0].shape, arrays[0].dtype
-        step = -(-count // -(-count * length // block))
+        step = -(-count // -(-count * length // block)) if count else 1
         scratch = [empty(np, (step, length), kind or dtype) for kind in temporaries]
         self._numbers = [
             np.empty(length if ufunc in EXTREMES else (), dtype)
@@ -32,6 +32,7 @@ class Blocks:
             for slot in slots
             if slot < 0
         ]
+        self._given: list[Any] = []
         self._calls: list[Callable[[], object]] = []
         for start in range(0, count, step):
             own = [each[start : start + step] if each.ndim == 2 else each for each in arrays]
@@ -39,8 +40,10 @@ class Blocks:
             self._calls += [bind(ufunc, [own[slot] for slot in slots]) for ufunc, slots in lines]
 
     def __call__(self, numbers: list[Any]) -> None:
-        for place, number in zip(self._numbers, numbers, strict=True):
-            place[...] = number
+        if numbers != self._given:
+            self._given = list(numbers)
+            for place, number in zip(self._numbers, numbers, strict=True):
+                place[...] = number
         for call in self._calls:
             call()
 

@@ -7,6 +7,8 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
@@ -42,6 +44,17 @@ def _move_to(cores: list[int]) -> None:
     if cores:
         with contextlib.suppress(OSError):  # a sandbox may forbid it
             os.sched_setaffinity(0, cores)
+
+
+def warm_up_blas() -> None:
+    """Make one large product of each type, so that BLAS's working memory is all in place.
+
+    OpenBLAS reads ahead into pages that it has not used yet. Until something does use them,
+    products of middling size can take three times as long.
+    """
+    for dtype in (np.float32, np.float64):
+        matrix = np.zeros((512, 320), dtype)
+        matrix.dot(matrix.T.copy())
 
 
 _BLAS_LOCK = threading.Lock()

@@ -19,10 +19,10 @@ from .compiled import run_compiled
 from .devices import Array, on_cpu
 from .fusion import run_fused
 from .memory import empty
-from .symbols import Steps, elementwise, steps_of
+from .symbols import Varying, elementwise, steps_of
 from .tracking import Tracked, in_one_call
 
-SMALL = 2**14  # values; below this, a formula is simply called
+SMALL = 2**15  # values; below this, a formula is simply called
 BLOCK = 2**18
 UPDATE_BLOCK = 2**16  # an optimiser has more arrays in play at once
 ROW = 2**13  # NumPy is slow on shorter rows, so per-channel vectors are repeated to this length
@@ -62,20 +62,29 @@ def formula(function: F) -> F:
 
 
 class InPlace:
-    """Each call replaces `vectors` with a formula of `given` and them."""
+    """Replaces all but the first of `vectors` with `function(*vectors)`, each time it is called.
 
-    def __init__(self, given: Array, vectors: Sequence[Array]) -> None:
-        self._arrays = [given, *vectors]
-        self._rows = [each[None] for each in self._arrays]
-        self._blocks: dict[Steps, Blocks] = {}
+    The function may hold `Varying` numbers, which are worked out from the call's arguments.
+    """
 
-    def __call__(self, steps: Steps, numbers: list[Any]) -> None:
-        if not on_cpu(self._arrays[0]):
-            run_fused(steps, numbers, *self._arrays)
-        elif self._arrays[0].size and not run_compiled(steps, numbers, self._rows):
-            if steps not in self._blocks:
-                self._blocks[steps] = Blocks(steps, [row.T for row in self._rows], UPDATE_BLOCK)
-            self._blocks[steps](numbers)
+    def __init__(self, function: Callable[..., Sequence[Array]], vectors: list[Array]) -> None:
+        self._steps, self._numbers = steps_of(function, len(vectors), replaces=True)
+        self._varying = [
+            (i, x.value) for i, x in enumerate(self._numbers) if isinstance(x, Varying)
+        ]
+        self._vectors, self._rows = vectors, [each[None] for each in vectors]
+        self._large, self._blocks = is_large(vectors[0]), None
+        if on_cpu(vectors[0]):
+            self._blocks = Blocks(self._steps, [row.T for row in self._rows], UPDATE_BLOCK)
+
+    def __call__(self, *given: float) -> None:
+        numbers = self._numbers
+        for i, value in self._varying:
+            numbers[i] = value(*given)
+        if not self._blocks:
+            run_fused(self._steps, numbers, *self._vectors)
+        elif not (self._large and run_compiled(self._steps, numbers, self._rows)):
+            self._blocks(numbers)
 
 
 def as_rows(array: Array, channels: int) -> Array:
@@ -101,7 +110,7 @@ def _row_length(size: int, channels: int) -> int:
 
 
 def _repeated(vector: Array, length: int) -> Array:
-    return vector[None].repeat(length // len(vector), axis=0).ravel()
+    return np.broadcast_to(vector, (length // len(vector), len(vector))).copy().ravel()
 
 
 def is_large(array: Array) -> bool:

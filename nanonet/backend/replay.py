@@ -48,13 +48,13 @@ class Replay:
             room,
         )
         self._room: Array = plan.room
-        self._inputs = [plan.array(each.region) for each in given]
+        self._inputs = [(i, plan.array(each.region)) for i, each in enumerate(given)]
         self._calls = [_bind(call, plan) for call in plan.calls]
         self._result = plan.array(result.region)
 
-    def __call__(self, *inputs: Array) -> Array:
-        for own, given in zip(self._inputs, inputs, strict=False):
-            own[...] = given
+    def run(self, inputs: Sequence[Array]) -> Array:
+        for i, own in self._inputs:
+            own[...] = inputs[i]
         for call in self._calls:
             call()
         return self._result.copy()
@@ -67,6 +67,8 @@ def _bind(call: Call, plan: Plan) -> Callable[[], object]:
         return functools.partial(out.__setitem__, ..., *arguments)
     if isinstance(function, np.ufunc) and is_elementwise(function):
         return bind(function, _simplest(function, [*arguments, out]))
+    if function is np.ndarray.dot:
+        return functools.partial(arguments[0].dot, arguments[1], out)
     return functools.partial(function, *arguments, out=out)
 
 

@@ -61,6 +61,7 @@ class Script(list[Call]):
 SCRIPT: contextvars.ContextVar[Script | None] = contextvars.ContextVar("script", default=None)
 
 TAKE_OUT = {"clip", "dot", "einsum", "max", "mean", "sum"}
+COPIES = {"astype", "copy"}
 DESCRIPTIONS = {"dtype", "flags", "itemsize", "ndim", "shape", "size", "strides"}
 
 
@@ -168,7 +169,8 @@ def address(array: Array) -> int:
 
 
 def _apply(function: Any, *arguments: Any, out: Tracked | None = None, **options: Any) -> Any:
-    takes_out = isinstance(function, np.ufunc) or function.__name__ in TAKE_OUT
+    name = function.__name__
+    takes_out = isinstance(function, np.ufunc) or name in TAKE_OUT
     function = functools.partial(function, **options) if options else function
     if out is not None:
         return in_one_call(function, *arguments, out=out)
@@ -177,7 +179,10 @@ def _apply(function: Any, *arguments: Any, out: Tracked | None = None, **options
         raise TypeError(f"{function} does not give an array, so it cannot be recorded.")
     if isinstance(first, Tracked) and _whole(result) is _whole(first.array):
         return first.viewed(lambda _: result)  # a view costs a replay nothing
-    function = function if takes_out else functools.partial(_store, function)
+    if name in COPIES:
+        function, arguments = assign, (first,)
+    elif not takes_out:
+        function = functools.partial(_store, function)
     return in_one_call(function, *arguments, out=Tracked(np.asarray(result)))
 
 

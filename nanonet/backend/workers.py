@@ -8,6 +8,8 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
+import numpy as np
+
 from . import cores
 from .devices import Array, array_module
 from .groups import ALONE, Group
@@ -90,7 +92,14 @@ class Team:
                 self._cleanup.callback(thread.join)
                 self._cleanup.callback(jobs.put, None)
                 self._jobs.append(jobs)
+            self._warm_up()
         return self
+
+    def _warm_up(self) -> None:
+        """BLAS has a working memory for each thread that is in it at the same time."""
+        if self.threads not in _WARM:
+            _WARM.add(self.threads)
+            self.run(lambda group: (group.sum(np.zeros(1)), cores.warm_up_blas()), self.threads)
 
     def __exit__(self, *error: object) -> None:
         self._cleanup.close()
@@ -131,6 +140,7 @@ class Team:
             done.get()
 
 
+_WARM: set[int] = set()
 _IDLE: contextvars.ContextVar[Team | None] = contextvars.ContextVar("idle", default=None)
 
 
@@ -138,6 +148,7 @@ def share_out(work: Callable[[Group], object]) -> None:
     """Call `work` on each of a lone worker's threads, or else on this one."""
     team = _IDLE.get()
     if team:
+        team._warm_up()
         team.run(work, team.threads)
     else:
         work(ALONE)

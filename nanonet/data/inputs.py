@@ -39,10 +39,13 @@ def match_columns(table: Any, wanted: list[str] | None, name: str) -> Any:
     return table.iloc[:, [position[column] for column in wanted]]
 
 
-def as_inputs(x: Any, dtype: np.dtype[Any], name: str = "x", xp: ArrayModule = np) -> Array:
+def as_inputs(
+    x: Any, dtype: np.dtype[Any], name: str = "x", xp: ArrayModule = np, unread: bool = False
+) -> Array:
     """`x` as an array of finite numbers, one row a sample. Arrays are not copied or cast.
 
-    It is on the host, unless it came on the device of `xp`.
+    It is on the host, unless it came on the device of `xp`. With `unread`, the caller will look
+    for values that are not finite in a plain array, as it reads them.
     """
     if xp is not np and array_module(x := adopt(x)) is xp and _is_sound(x, dtype):
         return x
@@ -50,7 +53,7 @@ def as_inputs(x: Any, dtype: np.dtype[Any], name: str = "x", xp: ArrayModule = n
     array = _as_numbers(x, name) if columns is None else _table_numbers(x, name)
     if array.ndim == 0 or array.size == 0:
         raise ValueError(f"{name} must hold samples, one a row; it has shape {array.shape}.")
-    if array.dtype.kind == "f":
+    if columns or not unread:
         refuse_non_finite(array, dtype, name, columns)
     return array
 
@@ -98,10 +101,11 @@ def surely_within(array: Array, bound: float) -> bool:
 
 
 def refuse_non_finite(
-    array: Array, dtype: np.dtype[Any], name: str, columns: list[str] | None = None
+    array: Array, dtype: np.dtype[Any], name: str, columns: list[str] | None = None, first: int = 0
 ) -> None:
+    """`first` is the number of the array's first row, for the message."""
     largest = LARGEST[dtype.char]
-    if surely_within(array, float(largest)):
+    if surely_within(array, float(largest)) or array.dtype.kind != "f":
         return
     for rows in chunks(len(array), math.prod(array.shape[1:])):
         chunk = array[rows]
@@ -114,7 +118,8 @@ def refuse_non_finite(
             else:
                 where = f"column {columns[place[0]]!r}" if columns else f"column {sum(place)}"
             advice = f"That is too large for {dtype}." if np.isfinite(value) else "Drop or fill it."
-            raise ValueError(f"{name} holds {value} at row {rows.start + row}, {where}. {advice}")
+            row += first + rows.start
+            raise ValueError(f"{name} holds {value} at row {row}, {where}. {advice}")
 
 
 def refuse_collapse(x: Array, dtype: np.dtype[Any], columns: list[str] | None) -> None:

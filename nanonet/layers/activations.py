@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from nanonet import checks
 from nanonet.backend import Array, array_module, formula
 from nanonet.kernels import row_max, row_sum
@@ -16,8 +18,8 @@ class Activation(Layer):
 
 
 def sigmoid(z: Array) -> Array:
-    xp = array_module(z)
-    return 1 / (1 + xp.exp(xp.minimum(-z, 80)))  # e^89 would overflow float32
+    with np.errstate(over="ignore"):  # where e^−z overflows, 1/∞ = 0 is the right answer
+        return 1 / (1 + array_module(z).exp(-z))
 
 
 def softmax(z: Array) -> Array:

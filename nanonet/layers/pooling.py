@@ -64,5 +64,7 @@ class GlobalAvgPool2D(Layer):
         return as_images(a).mean(axis=(1, 2)), Saved(shape=a.shape)
 
     def backward(self, saved: Saved, delta: Array, run: Run) -> tuple[Array, Gradients]:
-        pixels = saved.shape[1] * saved.shape[2]
-        return (delta[:, None] / pixels).repeat(pixels, axis=1).reshape(saved.shape), {}
+        count, height, width, *_ = saved.shape
+        share = delta[:, None] / (height * width)  # each pixel takes the same
+        spread = run.xp.broadcast_to(share, (count, height * width, delta.shape[1]))
+        return spread.copy().reshape(saved.shape), {}

@@ -36,7 +36,7 @@ class Backpropagation(Pass):
         run = self.run
         run.step, run.first_row, run.batch_size, run.group = step, first_row, batch_size, group
         variant = (add, batch_size, group is ALONE, weights is None)
-        return self(variant, x, y) if weights is None else self(variant, x, y, weights)
+        return self.perform(variant, (x, y) if weights is None else (x, y, weights))
 
     def work(self, network: Network, variant: tuple[bool, ...], /, *arrays: Array) -> Array:
         (x, y, *weights), add, run = arrays, variant[0], self.run

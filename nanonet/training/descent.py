@@ -3,7 +3,7 @@
 import functools
 from typing import Any
 
-from nanonet.backend import Array, Group, InPlace, Team, Varying, is_elementwise, is_large, steps_of
+from nanonet.backend import Array, Group, InPlace, Team, Varying, is_elementwise, is_large
 from nanonet.network import Network
 from nanonet.optimizers import Optimizer
 from nanonet.state import Memory
@@ -15,40 +15,33 @@ class Descent:
     """Call it to take one step along whatever `gradient` then holds."""
 
     def __init__(
-        self, network: Network, gradient: Array, optimizer: Optimizer, memory: Memory, team: Team
+        self,
+        network: Network,
+        gradient: Array,
+        optimizer: Optimizer,
+        memory: Memory,
+        team: Team,
+        recurs: bool,
     ) -> None:
         self.gradient, self.team, self.optimizer, self.memory = gradient, team, optimizer, memory
         self._vectors = (network.theta, *(memory.vectors[name] for name in optimizer.state))
         spans = network.parameters.spans
         self._frozen = {name: span for name, span in spans.items() if name in network.frozen}
         self._runs = _trainable_runs(network, memory)
-        awkward = is_large(gradient) or network.device == "gpu" or self._frozen or memory.missed
-        self._shares: list[list[InPlace]] = []
-        if is_elementwise(optimizer.update) and awkward:
+        self._update = self._update_as_written
+        repays = recurs or is_large(gradient) or network.device == "gpu"
+        if is_elementwise(optimizer.update) and (repays or self._frozen or memory.missed):
             threads = max(min(team.threads, gradient.size // VALUES_PER_THREAD), 1)
             self._shares = [self._share(rank, threads) for rank in range(threads)]
-            rule = functools.partial(
-                self._rule, Varying(lambda lr, t: lr), Varying(lambda lr, t: t)
-            )
-            self._steps, numbers = steps_of(rule, 1 + len(self._vectors), replaces=True)
-            self._numbers = [Varying.of(each).value for each in numbers]
+            self._update = self._update_in_place
+            if threads == len(self._runs) == 1:  # on a tiny network, each call counts
+                self._update = self._shares[0][0]
 
     def __call__(self, epochs: float | None) -> float:
         """Returns the learning rate used."""
         memory = self.memory
         lr, t = self.optimizer.rate(memory.steps, epochs), memory.steps + 1
-        if self._shares:
-            self._update_in_place(lr, t)
-        elif self._frozen:
-            self._update_trainable(lr, t)
-        elif len(self._vectors) == 1:  # plain SGD, on a network so small that each call counts
-            (theta,) = self._vectors
-            new = self.optimizer.update(theta, self.gradient, lr, t)
-            (theta[...],) = new if type(new) is tuple else (new,)
-        else:
-            new = self._rule(lr, t, self.gradient, *self._vectors)
-            for vector, values in zip(self._vectors, new, strict=True):
-                vector[...] = values
+        self._update(lr, t)
         for name in self._frozen:
             memory.missed[name] = memory.missed.get(name, 0) + 1
         memory.steps = t
@@ -64,26 +57,7 @@ class Descent:
         given = set(map(id, old))
         return tuple([1 * each if id(each) in given else each for each in new])
 
-    def _share(self, rank: int, threads: int) -> list[InPlace]:
-        """One thread's part of each run."""
-        parts = []
-        for span, _ in self._runs:
-            length = span.stop - span.start
-            own = slice(*(span.start + length * each // threads for each in (rank, rank + 1)))
-            parts.append(InPlace(self.gradient[own], [vector[own] for vector in self._vectors]))
-        return parts
-
-    def _update_in_place(self, lr: float, t: int) -> None:
-        # Adam's correction must count only the steps that went into each run's means.
-        numbers = [[each(lr, t - missed) for each in self._numbers] for _, missed in self._runs]
-
-        def update(group: Group) -> None:
-            for part, own in zip(self._shares[group.rank], numbers, strict=True):
-                part(self._steps, own)
-
-        self.team.run(update, len(self._shares))
-
-    def _update_trainable(self, lr: float, t: int) -> None:
+    def _update_as_written(self, lr: float, t: int) -> None:
         """The rule sees all of θ, as it may take a norm, but no gradient for what is frozen."""
         for span in self._frozen.values():
             self.gradient[span] = 0
@@ -91,6 +65,24 @@ class Descent:
         for vector, values in zip(self._vectors, new, strict=True):
             for span, _ in self._runs:
                 vector[span] = values[span]
+
+    def _update_in_place(self, lr: float, t: int) -> None:
+        def update(group: Group) -> None:
+            for part in self._shares[group.rank]:
+                part(lr, t)
+
+        self.team.run(update, len(self._shares))
+
+    def _share(self, rank: int, threads: int) -> list[InPlace]:
+        """One thread's part of each run."""
+        parts, lr, t = [], Varying(lambda lr, t: lr), Varying(lambda lr, t: t)
+        for span, missed in self._runs:
+            length = span.stop - span.start
+            own = slice(*(span.start + length * each // threads for each in (rank, rank + 1)))
+            # Adam's correction must count only the steps that went into these entries' means.
+            rule = functools.partial(self._rule, lr, t - missed if missed else t)
+            parts.append(InPlace(rule, [each[own] for each in (self.gradient, *self._vectors)]))
+        return parts
 
 
 def _trainable_runs(network: Network, memory: Memory) -> list[tuple[slice, int]]:

@@ -33,6 +33,7 @@ class Stepper:
         self.state, self.network, self.team = state, state.network, team
         network = state.network
         self._passes = [Backpropagation(network, state.seed, recurs) for _ in range(team.size)]
+        self._recurs, self._has_statistics = recurs, bool(network.statistics.size)
         self.gradient = self._passes[0].gradient
         self._block = parallel.block_rows(network) if parallel.batching(network) == "rows" else None
         self._undivided = (self._block or sys.maxsize) if team.size == 1 else 0
@@ -70,14 +71,16 @@ class Stepper:
     def use(self, optimizer: Optimizer) -> None:
         """Choose the rule that `descend` follows, and notice any settings changed since."""
         memory = self.state.memory(optimizer)
-        self._descent = Descent(self.network, self.gradient, optimizer, memory, self.team)
+        self._descent = Descent(
+            self.network, self.gradient, optimizer, memory, self.team, self._recurs
+        )
         for each in self._passes:
             each.refresh()
 
     def descend(self, epochs: float | None) -> float:
         """Update θ and the running statistics. Returns the learning rate used."""
         lr = self._descent(epochs)
-        if self.network.statistics.size:
+        if self._has_statistics:
             self.network.statistics[...] = self._passes[0].statistics
         self.state.steps += 1
         return lr

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import nanonet as nn
-from nanonet.backend import InPlace, Team, compiled, empty, formula, formulas, steps_of
+from nanonet.backend import InPlace, Team, compiled, empty, formula, formulas
 
 
 @pytest.fixture(params=["blocks", pytest.param("compiled", marks=pytest.mark.needs("numba"))])
@@ -47,7 +47,7 @@ def test_a_formula_gives_the_bits_of_the_plain_expression(function, shape, dtype
 def test_results_replace_their_arguments_only_when_those_are_done_with(rule, size, either_way):
     g, *vectors = np.random.default_rng(0).normal(size=(3, size))
     expected = rule(g, *vectors)
-    InPlace(g, vectors)(*steps_of(rule, 3, replaces=True))
+    InPlace(rule, [g, *vectors])()
     assert_array_equal(vectors, expected)
 
 
@@ -78,7 +78,7 @@ def test_compiling_changes_no_bit_of_a_training_run(dtype, monkeypatch):
     plain = [trained(each) for each in optimizers]
     monkeypatch.setattr(formulas, "SMALL", 1)
     monkeypatch.setattr(compiled, "WORTHWHILE", 0)
-    monkeypatch.setattr(formulas, "Blocks", None)  # so that nothing can fall back on it
+    monkeypatch.setattr(formulas.Blocks, "__call__", None)  # so that nothing can fall back on it
     assert_array_equal([trained(each) for each in optimizers], plain)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import nanonet as nn
-from nanonet.backend import InPlace, Team, fusion, steps_of
+from nanonet.backend import InPlace, Team, fusion
 from nanonet.training.step import Stepper
 from tests import stand_in
 
@@ -112,8 +112,7 @@ def test_an_update_is_one_kernel_that_writes_in_place(optimizer, dtype, real):
     def rule(gradient, theta, *state):
         return optimizer.update(theta, gradient, 0.1, 3, *state)
 
-    found = steps_of(rule, 1 + len(vectors), replaces=True)
-    kernel = traced(real, lambda: InPlace(gradient, vectors)(*found))
+    kernel = traced(real, InPlace(rule, [gradient, *vectors]))
     assert types_in(kernel) == {C_TYPES[dtype]}
     written = [i for i, each in enumerate(kernel.in_params) if not each.is_const]
     assert written == list(range(1, 1 + len(vectors)))
