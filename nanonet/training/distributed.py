@@ -20,6 +20,7 @@ from .step import Stepper
 
 
 def fit(ranks: Ranks, state: State, plan: Plan, *arguments: Any) -> History:
+    """Train on all the ranks. The other `arguments` are those of `Training`."""
     # Divergence is judged from sums that all ranks have, so all of them raise it.
     with ranks.together(shared=(Diverged,)):
         return SharedTraining(ranks, state, plan, *arguments).run()
@@ -36,6 +37,8 @@ class Relay(Group):
 
 
 class SharedStepper(Stepper):
+    """Takes this rank's share of each batch."""
+
     def __init__(self, state: State, team: Team, recurs: bool, ranks: Ranks) -> None:
         super().__init__(state, team, recurs)
         self.ranks = ranks
@@ -68,7 +71,7 @@ class SharedTraining(Training):
         self.plan.progress &= ranks.rank == 0
         if state.network.device == "gpu":
             state.move("gpu")  # onto this rank's card, if the model was made before mpi()
-        settings = [(type(each).__name__, _plain(vars(each))) for each in self._adjustable()]
+        settings = [(type(each).__name__, _plain(vars(each))) for each in plan.parts(state)]
         with warnings.catch_warnings(action="ignore" if ranks.rank else None):
             super().__init__(state, self.plan, *arguments)
         self._refuse_whole_batches()
@@ -85,7 +88,7 @@ class SharedTraining(Training):
         return SharedStepper(self.state, team, self._recurs, self.ranks)
 
     def _call_back(self) -> None:
-        before = [(each, dict(vars(each))) for each in self._adjustable()]
+        before = [(each, dict(vars(each))) for each in self.plan.parts(self.state)]
         if self.ranks.rank == 0:
             super()._call_back()
         self._follow([(each, _changed(vars(each), old)) for each, old in before])
@@ -106,14 +109,6 @@ class SharedTraining(Training):
         self._go_back(moment)
         state.network.set_frozen(frozen)
         vars(state).update(fields)
-
-    def _adjustable(self) -> list[Any]:
-        """What has settings that steer the training."""
-        network, optimizer = self.state.network, self.plan.optimizer
-        schedule = [optimizer.lr] if isinstance(optimizer.lr, Schedule) else []
-        transforms = [each for transform in self.plan.augment for each in transform.walk()]
-        layers = [layer for _, layer in network.chain.walk()]
-        return [optimizer, *schedule, network.loss, *layers, *transforms]
 
     def _refuse_whole_batches(self) -> None:
         network = self.state.network

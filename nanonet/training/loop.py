@@ -17,8 +17,9 @@ from nanonet.state import Memory, State
 from . import divergence
 from .augmenting import Augmenter
 from .checkpoint import Checkpoint
+from .division import divide
 from .epoch import Epoch
-from .plan import Plan, prepare
+from .plan import Plan
 from .progress import Progress
 from .step import Stepper
 from .stopping import Judge
@@ -55,7 +56,7 @@ class Training:
         self.state, self.plan = state, plan
         with state.all_or_nothing():
             self.checkpoint = self._open(checkpoint)
-            self.train, self.validation = prepare(state, plan, *data, validation, sample_weight)
+            self.train, self.validation = divide(state, plan, *data, validation, sample_weight)
             if state.network.device == "gpu":
                 self._upload()
             self.augmenter = Augmenter(state, plan.augment, self.train) if plan.augment else None
@@ -90,6 +91,7 @@ class Training:
         return Stepper(self.state, team, self._recurs)
 
     def run(self) -> History:
+        """Train. However it ends, the model is left as it stood after a whole epoch."""
         plan, history, network = self.plan, self.history, self.state.network
         self._rows = rows = min(plan.batch_size or len(self.train), len(self.train))
         self._recurs = (plan.epochs - history.epochs) * len(self.train) >= WORTH_RECORDING * rows
@@ -105,8 +107,12 @@ class Training:
                     self._record(self._train_and_validate(stepper, progress), progress)
         except BaseException as error:
             self._go_back(self._now)  # Ctrl-C may have landed in the middle of an update
-            if isinstance(error, KeyboardInterrupt) and history.epochs:
+            if isinstance(error, KeyboardInterrupt) and history.epochs and self.checkpoint:
                 self._write_checkpoint()  # or in the middle of this
+                error.add_note(
+                    f"{self.checkpoint.path} holds the run up to epoch {history.epochs}. "
+                    "The same call of fit carries on from there."
+                )
             if isinstance(error, TypeError | ValueError) and not history.epochs:  # a late refusal
                 self.state.history, self.state.optimizer = self._previous
             raise

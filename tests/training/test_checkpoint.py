@@ -117,7 +117,7 @@ def test_ctrl_c_during_a_write_loses_no_epoch(tmp_path, monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(np.lib.format, "write_array", interrupt_once)
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(KeyboardInterrupt, match=r"c\.npz holds the run up to epoch 1"):
         train(tmp_path / "c.npz", 3, model := make())
     assert train(tmp_path / "c.npz", 3, model).history == train(None, 3).history
 
