@@ -22,11 +22,12 @@ TENTH, BATCH = STEPS // 10, 16
 
 def reading(model):
     """Resident bytes, and Python's objects other than the history's values."""
+    recorded = len({id(value) for values in model.history.values() for value in values})
     gc.collect()
     # The interpreter's cache of attribute names takes thousands of steps to fill.
     (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
     pages = int(Path("/proc/self/statm").read_text().split()[1])
-    return pages * mmap.PAGESIZE, sys.getallocatedblocks() - sum(map(len, model.history.values()))
+    return pages * mmap.PAGESIZE, sys.getallocatedblocks() - recorded
 
 
 def fit(make, folder):
