@@ -13,19 +13,13 @@ from nanonet.network import Network
 from nanonet.passes import Pass
 from nanonet.state import State
 
-PATIENCE = 8  # recording a pass takes about as long as so many spend in Python
-
 
 class Forward(Pass):
     """Gives a^L if its variant is true, and otherwise the body's output."""
 
-    def __init__(self, network: Network) -> None:
-        run = Run(xp=network.xp, keeps_records=False)
-        super().__init__(network, run, PATIENCE)
-
     def work(self, network: Network, finished: bool, /, *arrays: Array) -> Array:
         x = arrays[0] if network.is_built_in else arrays[0].copy()  # a user's layer may spoil it
-        self.run.draws = 0
+        self.run.draws, self.run.statistics = 0, []
         output, _ = network.body.forward(x, self.run)
         return network.finish(output) if finished else output
 
@@ -77,14 +71,9 @@ def outputs_and_costs(
 
 @np.errstate(all="ignore")  # an overflow is reported afterwards, with its row
 def _forward(network: Network, finished: bool, x: Array) -> Array:
-    """A pass is taken from the network while in use, so threads never share one."""
-    try:
-        forward = network.idle_passes.pop()
-        forward.refresh()
-    except IndexError:
-        forward = Forward(network)
+    forward = Forward.take(network)
     output = forward.perform(finished, (x,))
-    network.idle_passes.append(forward)
+    forward.put_back()
     return output
 
 

@@ -87,6 +87,7 @@ class LogitLoss(Loss):
     """
 
     activation: type[Activation]
+    classes: Sequence[Any] = ()  # on a model's own copy: the order of its `class_weight`
 
     def __init__(
         self,

@@ -19,7 +19,7 @@ from nanonet.data.tasks import Regression
 from nanonet.history import History
 from nanonet.layers import Layer
 from nanonet.layers.base import Gradients, assign
-from nanonet.losses import Loss
+from nanonet.losses import LogitLoss, Loss
 from nanonet.network import Network, Views
 from nanonet.optimizers import Adam, Optimizer
 from nanonet.state import State
@@ -36,7 +36,7 @@ class Model:
 
     Shapes come from `input_shape`, that of one sample, or else from the first data seen.
     `classes` fixes the labels and their order; of two, the last is the positive one.
-    All randomness flows from `seed`.
+    All randomness flows from `seed`. `dtype` is "float32" or "float64"; `device`, "cpu" or "gpu".
     """
 
     __slots__ = ("__weakref__", "state")  # so that a misspelt attribute is an error
@@ -221,11 +221,16 @@ class Model:
 
     @property
     def layers(self) -> tuple[Layer, ...]:
+        """The model's own copies of the layers, in order."""
         return tuple(self.state.network.chain.layers)
 
     @property
     def loss(self) -> Loss:
-        return self.state.network.loss
+        """The model's own copy of the loss."""
+        loss = self.state.network.loss
+        if isinstance(loss, LogitLoss) and self.state.task and loss.class_weight is not None:
+            loss.classes = self.classes or ()  # in case it goes to a model with another order
+        return loss
 
     @property
     def parameters(self) -> Views:
@@ -275,10 +280,12 @@ class Model:
 
     @property
     def seed(self) -> int:
+        """The seed that was given, or else the one that was drawn."""
         return self.state.seed
 
     @property
     def device(self) -> str:
+        """Either "cpu" or "gpu"."""
         return self.state.network.device
 
     def _unlabelled(self, x: Any) -> Samples:

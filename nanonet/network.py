@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -108,7 +109,7 @@ class Network:
     def place(self, device: str, dtype: Any) -> None:
         """Gather the layers' arrays into θ and the statistics, and leave views in their place."""
         self.xp, self.device, self.dtype = device_module(device), device, np.dtype(dtype)
-        self.idle_passes: list[Any] = []  # kept between predictions, for their replays
+        self.idle_passes = defaultdict[type, list[Any]](list)  # kept for their replays
         if self.built:
             self.theta, self.parameters = self._pack("parameter_names")
             self.statistics, self.named_statistics = self._pack("statistic_names")

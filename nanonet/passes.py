@@ -2,27 +2,53 @@
 
 from collections import Counter
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, Self
 
 from nanonet.backend import Array, Replay, tracked
 from nanonet.layers import Run
 from nanonet.network import Network
 from nanonet.settings import is_built_in
 
+PATIENCE = 8  # recording a pass takes about as long as so many spend in Python
 MOST_REPLAYS = 16
+MOST_KEPT = 2**27  # bytes that a pass may hold between calls
+LARGE_INPUT = 2**18  # values
 
 
 class Pass:
     """A subclass writes `work`. One thread may use it at a time.
 
-    A pass is recorded when its shapes have come `patience` times; with None, never.
     Only nanonet's own code is replayed. A user's layer or loss may print, count or draw numbers,
     so with one of those in the network every pass runs in full.
     """
 
-    def __init__(self, network: Network, run: Run, patience: int | None) -> None:
-        self.network, self.run, self._patience = network, run, patience
+    training = False
+    _replays: dict[Hashable, Replay]
+    _held: int  # the bytes in their memory
+
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        self.run = Run(self.training, network.xp, needs_input_gradient=False, keeps_records=False)
+        self.patience = PATIENCE  # how often the same shapes come before a recording; 0 for never
         self._reset()
+
+    @classmethod
+    def take(cls, network: Network) -> Self:
+        """One that an earlier call has put back, or else a new one."""
+        try:
+            taken: Self = network.idle_passes[cls].pop()
+        except IndexError:
+            return cls(network)
+        taken.network = network
+        taken.refresh()
+        return taken
+
+    def put_back(self) -> None:
+        if self._held > MOST_KEPT:
+            self._replays, self._held = {}, 0
+        idle = self.network.idle_passes[type(self)]
+        del self.network  # or a dropped model's memory would wait for the garbage collector
+        idle.append(self)
 
     def work(self, network: Network, variant: Any, /, *arrays: Array) -> Array:
         """Besides arrays, the result may depend only on `variant` and the layers' settings."""
@@ -34,20 +60,20 @@ class Pass:
             return self._replays[key].run(arrays)
         network, arrays = self.network, tuple(map(self.network.as_batch, arrays))
         self._seen[key] += 1
-        room = len(self._replays) < MOST_REPLAYS
-        if self._seen[key] != self._patience or not room or not self._can_replay():
+        if self._seen[key] != self.patience or not self._would_gain(arrays[0]):
             return self.work(network, variant, *arrays).copy()  # it may be a view of the input
         replay = self._replays[key] = Replay(
             lambda *given: self.work(network.twin(tracked), variant, *given),
             arrays,
             beside=self._replays.values(),
         )
+        self._held = replay.room.nbytes
         return replay.run(arrays)
 
     def refresh(self) -> None:
         """Call this whenever a setting may have changed, such as a layer's rate."""
         try:
-            if self._settings == self._settings_then:
+            if (self.network.loss, self.network.frozen, self._settings) == self._then:
                 return
         except ValueError:  # one array was put in place of another
             pass
@@ -55,17 +81,23 @@ class Pass:
 
     def _reset(self) -> None:
         self._seen: Counter[Hashable] = Counter()
-        self._replays: dict[Hashable, Replay] = {}
+        self._replays, self._held = {}, 0
         parts = [*self.network.layers, self.network.loss]
-        self._settings = [vars(each) for each in (*parts, *{type(part) for part in parts})]
-        self._settings_then = [dict(each) for each in self._settings]
+        kinds = {type(part) for part in parts}
+        self._settings = [vars(each) for each in (*parts, *kinds)]
+        self._then = (
+            self.network.loss,
+            self.network.frozen,
+            [each.copy() for each in self._settings],
+        )
 
-    def _can_replay(self) -> bool:
+    def _would_gain(self, x: Array) -> bool:
+        """Whether a replay is possible, and would save more than it spends on copying `x` in."""
         network = self.network
+        costly = not self.training and x.size > max(LARGE_INPUT, len(x) * network.width // 2)
+        if costly or network.device != "cpu" or len(self._replays) >= MOST_REPLAYS:
+            return False
         code = [type(network.loss), network.loss.gradient]
-        code += [
-            each
-            for layer in network.layers
-            for each in (type(layer), layer.forward, layer.backward)
-        ]
-        return network.device == "cpu" and all(map(is_built_in, code))
+        for layer in network.layers:
+            code += [type(layer), layer.forward, layer.backward]
+        return all(map(is_built_in, code))

@@ -141,9 +141,11 @@ class State:
             if not isinstance(task, Classification):
                 raise ValueError("class_weight needs one class a sample. Use sample_weight.")
             network.loss = loss = copy.copy(network.loss)
-            loss.class_weight = labels.class_weights(
-                network.loss.class_weight or {}, task.classes.tolist(), "class_weight"
-            )
+            weights: Any = loss.class_weight
+            if loss.classes and not isinstance(weights, dict):
+                weights = dict(zip(loss.classes, weights, strict=True))
+            loss.classes = task.classes.tolist()
+            loss.class_weight = labels.class_weights(weights, loss.classes, "class_weight")
         self.task = task
 
     @property

@@ -164,7 +164,7 @@ def test_divergence_and_unknown_labels_are_reported_as_on_the_cpu(cupy):
 def test_without_cupy_the_error_says_what_to_install(monkeypatch):
     model = make("cpu").build(X, Y)
     monkeypatch.setitem(sys.modules, "cupy", None)
-    with pytest.raises(RuntimeError, match=r"needs CuPy: install nanonet\[cuda13]"):
+    with pytest.raises(RuntimeError, match=r"needs CuPy: install cupy-cuda13x"):
         model.to("gpu")
     assert model.device == "cpu"
 

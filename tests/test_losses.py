@@ -228,3 +228,12 @@ def test_a_loss_that_gives_one_number_for_the_batch_is_refused():
 
     with pytest.raises(ValueError, match="one cost a sample"):
         nn.Model([nn.Dense(1)], Averaged()).gradients(np.ones((3, 2)), np.ones(3))
+
+
+def test_class_weights_follow_their_labels_into_a_model_with_another_order(tmp_path):
+    x, y = np.arange(8.0).reshape(4, 2), ["a", "b", "b", "a"]
+    first = nn.Model([nn.Dense(2)], nn.CrossEntropy({"a": 5}), classes=["a", "b"]).build(x, y)
+    first.save(tmp_path / "first.npz")
+    for source in (first, nn.load(tmp_path / "first.npz")):
+        second = nn.Model([nn.Dense(2)], source.loss, classes=["b", "a"]).build(x, y)
+        assert second.loss.class_weight == (1, 5)

@@ -1,7 +1,9 @@
 """A replay must give the very bits of the code that it was recorded from."""
 
 import copy
+import gc
 import pickle
+import weakref
 
 import numpy as np
 import pytest
@@ -10,9 +12,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import nanonet as nn
-from nanonet import evaluation, parallel, passes
+from nanonet import parallel, passes
 from nanonet.backend import Replay, formulas, recomputing
-from nanonet.training import loop
+from nanonet.training import step
 from tests.strategies import LAYERS, LOSSES, layer_cases, model_cases
 
 RNG = np.random.default_rng(0)
@@ -24,15 +26,23 @@ def outcome(model, x, y, replayed, patches=(), **options):
     """All that training and predicting give, and how many passes were recorded on the way."""
     model, made = copy.deepcopy(model), []
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(loop, "WORTH_RECORDING", 0 if replayed else np.inf)
-        patch.setattr(evaluation, "PATIENCE", 1 if replayed else None)
+        patch.setattr(step, "WORTH_RECORDING", 2 if replayed else np.inf)
+        patch.setattr(passes, "PATIENCE", 1 if replayed else 0)
         patch.setattr(passes, "Replay", lambda *a, **k: made.append(1) or Replay(*a, **k))
         for each in patches:
             patch.setattr(*each)
         options = {"epochs": 2, "optimizer": nn.SGD(1e-4, 0.9), **options}
         history = model.fit(x, y, **options)
+        costs = [model.step(x[i : i + 3], y[i : i + 3], options["optimizer"]) for i in (0, 0, 1)]
         network = model.state.network
-        values = [history["loss"], network.theta, network.statistics, model(x), model(x[::-1])]
+        values = [
+            history["loss"],
+            costs,
+            network.theta,
+            network.statistics,
+            model(x),
+            model(x[::-1]),
+        ]
         return [*values, model(x[:1]), model(x[1:2]), model.evaluate(x, y)["loss"]], len(made)
 
 
@@ -93,7 +103,7 @@ def test_recomputing_changes_no_bit_and_saves_memory():
         more = [(recomputing, "LONG", long), (passes, "Replay", record)]
         rooms.clear()
         values, _ = outcome(model, X, Y, True, [*patches, *more], workers=1)
-        return values[1], len(rooms[0]._room)
+        return values[1], len(rooms[0].room)
 
     (theta, held), (same, less) = room(10**6), room(100)
     assert_array_equal(theta, same)
@@ -126,7 +136,7 @@ def test_predictions_follow_the_weights_the_settings_and_the_code(monkeypatch):
     model = nn.Model(layers, nn.Quadratic(), input_shape=X.shape[1:])
 
     def check():
-        for _ in range(2 * evaluation.PATIENCE):
+        for _ in range(2 * passes.PATIENCE):
             assert_array_equal(model(X[:4]), pickle.loads(pickle.dumps(model))(X[:4]))
         return model(X[:4]).tobytes()
 
@@ -142,6 +152,44 @@ def test_predictions_follow_the_weights_the_settings_and_the_code(monkeypatch):
     assert len(set(seen)) == len(seen)
 
 
+def test_single_steps_follow_a_change_and_leave_gradients_alone(monkeypatch):
+    def stepped():
+        model, optimizer, kept = convnet(), nn.Adam(), []
+        for i in range(6):
+            model.step(X[:4], Y[:4], optimizer)
+            kept.append(model.gradients(X[i : i + 4], Y[i : i + 4])[1]["0.b"])
+            model.step(X[:4], Y[:4], optimizer)
+            model.step(X[:4], Y[:4], optimizer)
+            model.layers[5].rate = i / 10
+        return np.concatenate([model.theta, *kept])
+
+    monkeypatch.setattr(passes, "PATIENCE", 0)
+    plain = stepped()
+    monkeypatch.setattr(passes, "PATIENCE", 1)
+    assert_array_equal(stepped(), plain)
+
+
+def test_a_dropped_model_frees_its_replays_at_once():
+    model = convnet()
+    for _ in range(passes.PATIENCE):
+        model.step(X, Y, nn.SGD(0.01))
+        model(X)
+    rooms = [
+        weakref.ref(replay.room)
+        for idle in model.state.network.idle_passes.values()
+        for each in idle
+        for replay in each._replays.values()
+    ]
+    gc.collect()
+    gc.disable()
+    try:
+        del model
+        assert len(rooms) >= 2
+        assert not any(room() is not None for room in rooms)
+    finally:
+        gc.enable()
+
+
 def test_a_user_s_code_runs_at_every_step():
     calls = []
 
@@ -152,7 +200,7 @@ def test_a_user_s_code_runs_at_every_step():
 
     model = nn.Model([nn.Flatten(), Counted(), nn.Dense(3)], nn.CrossEntropy())
     _, recorded = outcome(model, X, Y, True, batch_size=1)
-    assert (recorded, sum(calls)) == (0, 2 * len(X))
+    assert (recorded, sum(calls)) == (0, 2 * len(X) + 3)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from .devices import (
     to_host,
 )
 from .formulas import InPlace, as_rows, formula, is_large
-from .groups import ALONE, Group
+from .groups import ALONE, CurrentGroup, Group
 from .memory import empty
 from .ranks import Ranks, mpi
 from .replay import Replay
@@ -26,6 +26,7 @@ __all__ = [
     "ALONE",
     "Array",
     "ArrayModule",
+    "CurrentGroup",
     "Group",
     "InPlace",
     "Ranks",

@@ -41,8 +41,8 @@ def device_module(device: str) -> ArrayModule:
         cupy = importlib.import_module("cupy")
     except ImportError as error:
         raise RuntimeError(
-            'device="gpu" needs CuPy: install nanonet[cuda13], or nanonet[cuda12] if nvidia-smi '
-            "shows CUDA 12."
+            'device="gpu" needs CuPy: install cupy-cuda13x[ctk], or cupy-cuda12x[ctk] if '
+            "nvidia-smi shows CUDA 12."
         ) from error
     try:
         cards = cupy.cuda.runtime.getDeviceCount()
@@ -57,7 +57,7 @@ def _trouble(error: Any) -> str:
     if error.status in NO_DRIVER:
         return (
             "CuPy finds no NVIDIA driver, or one too old for it. Install the driver; if "
-            "nvidia-smi shows CUDA 12, install nanonet[cuda12] in place of nanonet[cuda13]."
+            "nvidia-smi shows CUDA 12, install cupy-cuda12x in place of cupy-cuda13x."
         )
     if error.status == NO_CARD:
         return "the NVIDIA driver finds no card. Check nvidia-smi and CUDA_VISIBLE_DEVICES."

@@ -24,7 +24,7 @@ from .tracking import Tracked, in_one_call
 
 SMALL = 2**15  # values; below this, a formula is simply called
 BLOCK = 2**18
-UPDATE_BLOCK = 2**16  # an optimiser has more arrays in play at once
+UPDATE_BLOCK = 2**17  # an optimiser has more arrays in play at once
 ROW = 2**13  # NumPy is slow on shorter rows, so per-channel vectors are repeated to this length
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -54,7 +54,8 @@ def formula(function: F) -> F:
             return function(first, *others)
         if not on_cpu(first):
             return run_fused(*steps(1 + len(others)), first, *others)
-        if isinstance(first, Tracked) and first.size <= BLOCK:  # a replay has no temporaries
+        one_block = first.size <= BLOCK or len(steps(1 + len(others))[0].lines) == 1
+        if isinstance(first, Tracked) and one_block:  # a replay works in place anyway
             return function(*_in_rows([first, *others])).reshape(first.shape)
         return in_one_call(fill, first, *others, out=empty(np, first.shape, first.dtype))
 

@@ -1,6 +1,10 @@
 """A group is the workers that share one batch. Layers see only its `sum`."""
 
+import numpy as np
+
 from .devices import Array
+from .memory import empty
+from .tracking import Tracked, in_one_call
 
 
 class Group:
@@ -28,3 +32,19 @@ class Group:
 
 
 ALONE = Group()
+
+
+class CurrentGroup(Group):
+    """Whichever group is `at_work`. Each step has a new one, and a replay must sum with that."""
+
+    at_work = ALONE
+    rank = property(lambda self: self.at_work.rank)
+    size = property(lambda self: self.at_work.size)
+
+    def sum(self, array: Array, out: Array = None) -> Array:
+        if self.at_work is ALONE or not isinstance(array, Tracked):
+            return self.at_work.sum(array, out)
+        return in_one_call(self._sum, array, out=empty(np, array.shape, array.dtype))
+
+    def _sum(self, array: Array, out: Array) -> None:
+        out[...] = self.at_work.sum(array.copy())  # a replay may reuse it while others still read

@@ -25,7 +25,7 @@ def mpi() -> "Ranks":
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:  # the second if mpi4py finds no MPI library
         raise RuntimeError(
-            "mpi() needs mpi4py and an MPI library: install nanonet[mpi], and mpich if the "
+            "mpi() needs mpi4py and an MPI library: install mpi4py, and mpich if the "
             "machine has no mpiexec."
         ) from error
     return Ranks(MPI)

@@ -24,6 +24,7 @@ class Replay:
     """`function`, for arrays like `inputs`.
 
     Any other array that may change between calls must go through `tracked` inside the function.
+    It knows nothing of `np.errstate`, so its caller should silence floating-point warnings.
     It shares memory with the replays that it is `beside`, so only one of them may run at a time.
     """
 
@@ -40,14 +41,14 @@ class Replay:
                 result = function(*given)
         finally:
             SCRIPT.reset(token)
-        room = max((each._room for each in beside), key=len, default=np.empty(0))
+        room = max((each.room for each in beside), key=len, default=np.empty(0))
         plan = Plan(
             with_recomputing(script, result.region),
             [each.region for each in given],
             result.region,
             room,
         )
-        self._room: Array = plan.room
+        self.room: Array = plan.room
         self._inputs = [(i, plan.array(each.region)) for i, each in enumerate(given)]
         self._calls = [_bind(call, plan) for call in plan.calls]
         self._result = plan.array(result.region)

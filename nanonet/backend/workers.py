@@ -99,7 +99,7 @@ class Team:
         """BLAS has a working memory for each thread that is in it at the same time."""
         if self.threads not in _WARM:
             _WARM.add(self.threads)
-            self.run(lambda group: (group.sum(np.zeros(1)), cores.warm_up_blas()), self.threads)
+            self.run(_warm_up_together, self.threads)
 
     def __exit__(self, *error: object) -> None:
         self._cleanup.close()
@@ -128,7 +128,7 @@ class Team:
             self._wait(size)  # so that nothing writes to the model after this
             raise
         if failures:
-            unequal = RuntimeError("The workers did not all call run.sum equally often.")
+            unequal = RuntimeError("The workers did not all call run.group.sum equally often.")
             raise next((each for each in failures if not isinstance(each, Abandoned)), unequal)
         return [group.result for group in groups]
 
@@ -152,6 +152,11 @@ def share_out(work: Callable[[Group], object]) -> None:
         team.run(work, team.threads)
     else:
         work(ALONE)
+
+
+def _warm_up_together(group: Group) -> None:
+    group.sum(np.zeros(1))
+    cores.warm_up_blas()
 
 
 def _serve(

@@ -97,7 +97,7 @@ def _table_numbers(table: Any, name: str) -> Array:
 def surely_within(array: Array, bound: float) -> bool:
     """True only if no value is NaN or beyond ±`bound`. It is quick, but may give a false alarm."""
     quick = type(array) is np.ndarray and array.flags.c_contiguous and array.dtype.char in "fd"
-    return quick and array.dtype.isnative and float(np.vdot(array, array)) < bound
+    return quick and array.dtype.isnative and math.sqrt(np.vdot(array, array)) < bound
 
 
 def refuse_non_finite(

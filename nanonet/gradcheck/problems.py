@@ -14,7 +14,7 @@ import numpy as np
 from nanonet.backend import Array, array_module, to_host
 from nanonet.data.inputs import as_inputs
 from nanonet.layers import Layer, Run, Saved, Visit
-from nanonet.layers.base import Gradients, join
+from nanonet.layers.base import Gradients, checked_backward, join
 from nanonet.losses import Loss
 from nanonet.model import Model
 from nanonet.settings import is_built_in
@@ -109,13 +109,8 @@ class LayerProblem(Problem):
         if meanwhile is not None:
             self.layer.forward(meanwhile, self.run())
         delta = run.xp.asarray(self.delta if delta is None else delta).copy()
-        result = self.layer.backward(saved, delta, run)
-        if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], Mapping)):
-            raise TypeError(
-                f"{self.layer.title} must return a pair from backward: the error below, and a "
-                "dict of its parameters' gradients, which is {} if it has none."
-            )
-        return {INPUT: result[0], **result[1]}
+        below, gradients = checked_backward(self.layer, saved, delta, run)
+        return {INPUT: below, **gradients}
 
 
 class ModelProblem(Problem):

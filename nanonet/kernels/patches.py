@@ -12,7 +12,7 @@ from nanonet.backend import Array, array_module, empty, on_cpu
 from .copying import clear, copy_runs, image_blocks, strided
 from .windows import Window, cell_view, pad, scatter_cells
 
-BUDGET = 2**19
+BUDGET = 2**18
 SHORT_RUN = 12  # values in a row of the window; fewer are slow to copy
 
 

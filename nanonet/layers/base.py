@@ -85,7 +85,7 @@ class Layer(Configurable):
                 f"{self.title} cannot take samples of shape {shape}: {error}"
             ) from error
         if not isinstance(result, tuple) or len(result) != 2:
-            raise TypeError(f"{self.title}: forward must return a pair, (output, Saved(...)).")
+            raise TypeError(f"{self.title} must return a pair from forward: (output, Saved(...)).")
         self.input_shape, self.output_shape = shape, tuple(result[0].shape[1:])
         return self.output_shape
 
@@ -129,6 +129,16 @@ class Layer(Configurable):
 
 
 _SET_BY_BUILD = Layer.__annotations__.keys() - {"batching", "drawn_by"} | {"path", "frozen"}
+
+
+def checked_backward(layer: Layer, saved: Saved, delta: Array, run: Run) -> tuple[Array, Gradients]:
+    result: Any = layer.backward(saved, delta, run)
+    if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], Mapping)):
+        raise TypeError(
+            f"{layer.title} must return a pair from backward: the error below, and a "
+            "dict of its parameters' gradients, which is {} if it has none."
+        )
+    return result
 
 
 def channels_of(shape: Shape) -> int:

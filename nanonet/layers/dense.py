@@ -14,7 +14,11 @@ from .run import Run
 
 
 class Dense(Layer):
-    """A fully connected layer: z = w a + b, where w[j, k] joins input k to unit j."""
+    """A fully connected layer: z = w a + b, where w[j, k] joins input k to unit j.
+
+    `init` and `bias_init` are "glorot", "he", "lecun", "zeros", one of `initializers`, or a
+    function `(shape, rng)`.
+    """
 
     batching = "rows"
     drawn_by = ("init", "bias_init")

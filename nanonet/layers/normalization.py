@@ -41,9 +41,9 @@ class BatchNorm(Layer):
         n = (run.batch_size or len(a)) * a[0].size // channels  # values behind each mean
         from_batch = run.training and not self.frozen
         if from_batch:
-            mean = run.sum(channel_sum(a, channels)) / n
+            mean = run.group.sum(channel_sum(a, channels)) / n
             centred = subtract(a, mean)
-            variance = run.sum(channel_dot(centred, centred, channels)) / n
+            variance = run.group.sum(channel_dot(centred, centred, channels)) / n
             self._report(mean, variance, n, run)
         else:
             centred, variance = subtract(a, self.mean), self.variance
@@ -59,7 +59,7 @@ class BatchNorm(Layer):
         gradients = {"gamma": dgamma, "beta": dbeta}
         if not saved.from_batch:  # μ and σ are constants
             return delta * (self.gamma / sigma), gradients
-        means = run.sum(run.xp.stack([dbeta, dgamma])) / saved.n  # of δ and of δ x̂
+        means = run.group.sum(run.xp.stack([dbeta, dgamma])) / saved.n  # of δ and of δ x̂
         return error_below(
             delta, centred, means[0], means[1] / sigma, self.gamma / sigma
         ), gradients

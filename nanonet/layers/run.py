@@ -28,7 +28,11 @@ class Visit:
 
 @dataclass(slots=True)
 class Run:
-    """One pass over one worker's rows of a batch."""
+    """One pass over one worker's rows of a batch.
+
+    `training` is false when predicting, and `xp` is NumPy or CuPy. Unless `needs_input_gradient`,
+    `backward` may give None for the error below.
+    """
 
     training: bool = False
     xp: ArrayModule = np
@@ -46,15 +50,6 @@ class Run:
     def report(self, layer: Layer, **statistics: Array) -> None:
         """Propose new running statistics. Only a training step applies them."""
         self.statistics.append((layer, statistics))
-
-    def sum(self, array: Array) -> Array:
-        """The sum of `array` over all the workers that share the batch."""
-        if self.group is ALONE:
-            return array
-        return in_one_call(self._sum, array, out=empty(self.xp, array.shape, array.dtype))
-
-    def _sum(self, array: Array, out: Array) -> None:
-        out[...] = self.group.sum(array.copy())  # a replay may reuse its memory while others read
 
     def uniform(self, like: Array) -> Array:
         """Noise between 0 and 1 with the shape and type of `like`.

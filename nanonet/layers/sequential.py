@@ -12,7 +12,7 @@ import numpy as np
 from nanonet import checks
 from nanonet.backend import Array, Shape, array_module
 
-from .base import Batches, Gradients, Layer, Saved
+from .base import Batches, Gradients, Layer, Saved, checked_backward
 from .route import Route
 from .run import Run, Visit
 
@@ -51,7 +51,7 @@ class Sequential(Layer):
         for left in range(len(records) - skipped, 0, -1):
             name, layer, record = records.pop()
             run.needs_input_gradient = needed_below or left > self._route.spared
-            delta_below, own = layer.backward(record, delta, run)
+            delta_below, own = checked_backward(layer, record, delta, run)
             if run.trace is not None:
                 visit = run.trace[layer]
                 visit.delta, visit.delta_below, visit.gradients = delta, delta_below, own

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from nanonet.backend import ALONE, Array, Group, tracked
-from nanonet.layers import Run
+from nanonet.backend import ALONE, Array, CurrentGroup, Group, tracked
 from nanonet.layers.base import Gradients
 from nanonet.network import Network
 from nanonet.passes import Pass
@@ -12,13 +11,19 @@ from nanonet.passes import Pass
 class Backpropagation(Pass):
     """Fills `gradient`, which is like θ, and `statistics`, with those that the layers propose."""
 
-    def __init__(self, network: Network, seed: int, recurs: bool) -> None:
-        run = Run(True, network.xp, seed, needs_input_gradient=False, keeps_records=False)
-        super().__init__(network, run, patience=1 if recurs else None)
+    training = True
+
+    def __init__(self, network: Network) -> None:
+        super().__init__(network)
+        self.run.group = self._group = CurrentGroup()
         self.gradient = network.xp.empty_like(network.theta)
         self.statistics = network.xp.empty_like(network.statistics)
         self._gradients = network.parameters.over(self.gradient).arrays
         self._statistics = network.named_statistics.over(self.statistics).arrays
+        self._checked = False
+
+    def refresh(self) -> None:
+        super().refresh()
         self._checked = False
 
     def over(
@@ -34,7 +39,8 @@ class Backpropagation(Pass):
     ) -> Array:
         """The outputs for some rows of a batch. With `add`, their gradient joins the one before."""
         run = self.run
-        run.step, run.first_row, run.batch_size, run.group = step, first_row, batch_size, group
+        run.step, run.first_row, run.batch_size = step, first_row, batch_size
+        self._group.at_work = group
         variant = (add, batch_size, group is ALONE, weights is None)
         return self.perform(variant, (x, y) if weights is None else (x, y, weights))
 
@@ -42,7 +48,7 @@ class Backpropagation(Pass):
         (x, y, *weights), add, run = arrays, variant[0], self.run
         run.draws, run.statistics = 0, []
         output, gradients = network.backpropagate(x, y, weights[0] if weights else None, run)
-        if not self._checked and network is self.network:  # what is replayed is known to be sound
+        if not self._checked and network is self.network:  # a twin has only our own layers
             self._check(gradients)
         for name, view in self._gradients.items():
             total = tracked(view)

@@ -28,20 +28,23 @@ class Descent:
         spans = network.parameters.spans
         self._frozen = {name: span for name, span in spans.items() if name in network.frozen}
         self._runs = _trainable_runs(network, memory)
-        self._update = self._update_as_written
+        self._shares: list[list[InPlace]] = []
         repays = recurs or is_large(gradient) or network.device == "gpu"
         if is_elementwise(optimizer.update) and (repays or self._frozen or memory.missed):
             threads = max(min(team.threads, gradient.size // VALUES_PER_THREAD), 1)
             self._shares = [self._share(rank, threads) for rank in range(threads)]
-            self._update = self._update_in_place
-            if threads == len(self._runs) == 1:  # on a tiny network, each call counts
-                self._update = self._shares[0][0]
+        self._only = self._shares[0][0] if len(self._shares) == len(self._runs) == 1 else None
 
     def __call__(self, epochs: float | None) -> float:
         """Returns the learning rate used."""
         memory = self.memory
         lr, t = self.optimizer.rate(memory.steps, epochs), memory.steps + 1
-        self._update(lr, t)
+        if self._only:  # on a tiny network, each call counts
+            self._only(lr, t)
+        elif self._shares:
+            self._update_in_place(lr, t)
+        else:
+            self._update_as_written(lr, t)
         for name in self._frozen:
             memory.missed[name] = memory.missed.get(name, 0) + 1
         memory.steps = t

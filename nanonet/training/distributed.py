@@ -39,8 +39,8 @@ class Relay(Group):
 class SharedStepper(Stepper):
     """Takes this rank's share of each batch."""
 
-    def __init__(self, state: State, team: Team, recurs: bool, ranks: Ranks) -> None:
-        super().__init__(state, team, recurs)
+    def __init__(self, state: State, team: Team, steps: int, ranks: Ranks) -> None:
+        super().__init__(state, team, steps)
         self.ranks = ranks
 
     def differentiate(self, x: Array, y: Array, weights: Array) -> list[Array]:
@@ -85,7 +85,7 @@ class SharedTraining(Training):
         return checkpoint
 
     def _stepper(self, team: Team) -> Stepper:
-        return SharedStepper(self.state, team, self._recurs, self.ranks)
+        return SharedStepper(self.state, team, self._steps, self.ranks)
 
     def _call_back(self) -> None:
         before = [(each, dict(vars(each))) for each in self.plan.parts(self.state)]

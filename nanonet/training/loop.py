@@ -1,6 +1,7 @@
 """The loop over epochs: train, validate, keep the best, decide whether to stop."""
 
 import dataclasses
+import math
 import warnings
 from typing import Any, NamedTuple
 
@@ -23,8 +24,6 @@ from .plan import Plan
 from .progress import Progress
 from .step import Stepper
 from .stopping import Judge
-
-WORTH_RECORDING = 16  # steps
 
 
 class Moment(NamedTuple):
@@ -88,13 +87,13 @@ class Training:
             self.validation = dataclasses.replace(self.validation, x=x)
 
     def _stepper(self, team: Team) -> Stepper:
-        return Stepper(self.state, team, self._recurs)
+        return Stepper(self.state, team, self._steps)
 
     def run(self) -> History:
         """Train. However it ends, the model is left as it stood after a whole epoch."""
         plan, history, network = self.plan, self.history, self.state.network
         self._rows = rows = min(plan.batch_size or len(self.train), len(self.train))
-        self._recurs = (plan.epochs - history.epochs) * len(self.train) >= WORTH_RECORDING * rows
+        self._steps = (plan.epochs - history.epochs) * math.ceil(len(self.train) / rows)
         self._now = self._before = self._moment()
         try:
             with (

@@ -14,6 +14,8 @@ from nanonet.state import State
 from .backpropagation import Backpropagation
 from .descent import Descent
 
+WORTH_RECORDING = 16  # steps
+
 
 def load_batch(
     state: State, samples: Samples, positions: Array | slice
@@ -28,15 +30,26 @@ def load_batch(
 class Stepper:
     """`differentiate` fills `gradient` and changes nothing else. `descend` then takes the step."""
 
-    def __init__(self, state: State, team: Team, recurs: bool = False) -> None:
+    def __init__(self, state: State, team: Team, steps: int = 1) -> None:
+        """It is for so many `steps`. Single ones take up the passes that others have put back."""
         state.require_measured()
         self.state, self.network, self.team = state, state.network, team
         network = state.network
-        self._passes = [Backpropagation(network, state.seed, recurs) for _ in range(team.size)]
-        self._recurs, self._has_statistics = recurs, bool(network.statistics.size)
+        self._recurs, self._has_statistics = steps >= WORTH_RECORDING, bool(network.statistics.size)
+        make = Backpropagation.take if steps == 1 else Backpropagation
+        self._passes = [make(network) for _ in range(team.size)]
+        for each in self._passes:
+            each.run.seed = state.seed
+            if steps > 1:
+                each.patience = 1 if self._recurs else 0
         self.gradient = self._passes[0].gradient
         self._block = parallel.block_rows(network) if parallel.batching(network) == "rows" else None
         self._undivided = (self._block or sys.maxsize) if team.size == 1 else 0
+
+    def put_back(self) -> None:
+        """Leave the passes with the network, for the next single step to use."""
+        for each in reversed(self._passes):
+            each.put_back()
 
     def differentiate(self, x: Array, y: Array, weights: Array) -> list[Array]:
         """Find ∇C. Returns the outputs that the loss saw, in pieces."""

@@ -2,6 +2,7 @@ import os
 import signal
 import threading
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -87,9 +88,11 @@ def press_ctrl_c():
 @pytest.mark.parametrize(
     ("act", "error"), [(fail, ZeroDivisionError), (press_ctrl_c, KeyboardInterrupt)]
 )
-def test_trouble_in_one_worker_stops_all_and_leaves_nothing_behind(rank, act, error):
+def test_trouble_in_one_worker_stops_all_and_leaves_nothing_behind(rank, act, error, request):
     if act is press_ctrl_c and not hasattr(signal, "pthread_kill"):
         pytest.skip("no way to send a signal to one thread")
+    request.addfinalizer(partial(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT)))
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     threads, seen = threading.active_count(), []
     with threadpoolctl.threadpool_limits(2, "blas"):
         with pytest.raises(error):
@@ -174,9 +177,10 @@ def test_predicting_ten_times_the_images_needs_no_more_memory(monkeypatch):
     assert many < few + 2**20
 
 
-def test_memory_stays_flat_over_epochs():
+@pytest.mark.parametrize("epochs", [7, 12], ids=["in full", "replayed"])
+def test_memory_stays_flat_over_epochs(epochs):
     model = nn.Model(nn.architectures.pyramidnet(8, 12, 2), nn.CrossEntropy(), seed=0)
     x, used = RNG.normal(size=(40, 16, 16, 3)), []
     note = [lambda *_: used.append(tracemalloc.get_traced_memory()[0])]
-    traced(lambda: model.fit(x, np.arange(40) % 2, epochs=12, workers=1, callbacks=note))
+    traced(lambda: model.fit(x, np.arange(40) % 2, epochs=epochs, workers=1, callbacks=note))
     assert used[-1] < 1.03 * used[2]

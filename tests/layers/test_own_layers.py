@@ -128,3 +128,17 @@ def test_predicting_neither_changes_nor_hands_back_the_callers_array(layer):
     x = X.astype(np.float32)
     nn.Model([layer], nn.Quadratic())(x)[...] = 0
     assert_array_equal(x, X.astype(np.float32))
+
+
+@pytest.mark.parametrize("wrong", [lambda delta: delta, lambda delta: (delta, delta), print])
+def test_a_backward_pass_that_gives_no_pair_is_named_in_fit(wrong):
+    class Forgetful(nn.Layer):
+        def forward(self, a, run):
+            return a, nn.Saved()
+
+        def backward(self, saved, delta, run):
+            return wrong(delta)
+
+    model = nn.Model([nn.Dense(1), Forgetful()], nn.Quadratic())
+    with pytest.raises(TypeError, match=r"Layer 1, Forgetful\(\), must return a pair"):
+        model.fit(np.ones((2, 3)), np.ones(2), epochs=1)

@@ -36,15 +36,16 @@ def test_two_threads_agree_with_one(make, rows, tmp_path, frequent_switches):
     # The same shape invites a shared buffer, and other values show it.
     batches = x[:rows], x[rows : 2 * rows]
     expected = [model(batch) for batch in batches]
-    assert not np.array_equal(*expected)
+    assert not np.allclose(*expected, 0, 1e-4)
     model.save(tmp_path / "model.npz")
     fresh = nn.load(tmp_path / "model.npz")  # so that the threads also meet in its first call
     calls, start = (500 if FULL_SIZE else 20 if rows < 100 else 3), threading.Barrier(2)
 
     def wrong_answers(batch, right):
         start.wait()
-        return sum(not np.array_equal(fresh(batch), right) for _ in range(calls))
+        # The last bit depends on BLAS's threads, which a large call holds to one while it lasts.
+        return sum(not np.allclose(fresh(batch), right, 0, 1e-6) for _ in range(calls))
 
     with ThreadPoolExecutor(2) as threads:
         assert list(threads.map(wrong_answers, batches, expected)) == [0, 0]
-    print(f"\n{make.__name__}, {rows} rows: 2 x {calls} calls gave the bits of one thread")
+    print(f"\n{make.__name__}, {rows} rows: 2 x {calls} calls agreed with one thread")

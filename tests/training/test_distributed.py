@@ -105,7 +105,7 @@ def test_a_failing_rank_ends_the_job_with_its_error(scenario, messages, tmp_path
 
 def test_without_mpi4py_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "mpi4py", None)
-    with pytest.raises(RuntimeError, match=r"install nanonet\[mpi]"):
+    with pytest.raises(RuntimeError, match=r"install mpi4py"):
         mpi.__wrapped__()
 
 
