@@ -37,7 +37,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and give its exit status. Whatever fails is told in one line."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         # As the readers expect of a file. A path keeps its bytes, whatever the locale.
-        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+        # Under PYTHONUNBUFFERED, writing through would cost a system call for each row of CSV.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", write_through=False)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: tell(str(message))

@@ -1,11 +1,12 @@
 """What the commands write: notes, JSON, CSV, and files that are not replaced unasked."""
 
 import csv
+import functools
 import json
 import math
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -54,17 +55,20 @@ def report_fields(report: Report) -> dict[str, Any]:
 
 def print_csv(header: Sequence[str], columns: Iterable[Iterable[Any]]) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(map(as_cell, header))
-    writer.writerows(zip(*(map(as_cell, column) for column in columns), strict=True))
+    writer.writerow(_as_cells(header))
+    writer.writerows(zip(*map(_as_cells, columns), strict=True))
     sys.stdout.flush()
 
 
-def as_cell(value: object) -> str:
+def _as_cells(values: Iterable[Any]) -> Iterator[str]:
+    are_numbers = isinstance(values, np.ndarray) and values.dtype.kind in "iuf"
+    return map(str, values) if are_numbers else map(_defused, map(str, values))
+
+
+@functools.lru_cache(maxsize=1024)  # the same few labels come in every row
+def _defused(text: str) -> str:
     """An apostrophe keeps a spreadsheet from running text as a formula."""
-    text = str(value)
-    if isinstance(value, np.number) or _HARMLESS.fullmatch(text):
-        return text
-    return _FORMULA.sub(r"\1'", text)
+    return text if _HARMLESS.fullmatch(text) else _FORMULA.sub(r"\1'", text)
 
 
 def claim(outputs: Sequence[Path], inputs: Iterable[Path], force: bool) -> None:
