@@ -87,7 +87,8 @@ class ImagePreparation(Preparation):
     def _pixels(self, image: Any) -> Array:
         from PIL import Image, ImageOps
 
-        dtype, image = _dtype(image), ImageOps.exif_transpose(image)
+        dtype = _dtype(image)
+        ImageOps.exif_transpose(image, in_place=True)
         if "float32" in (dtype, self.dtype) and dtype != self.dtype:
             raise ValueError(
                 f"its values are {dtype}, which have no common scale with {self.dtype}"
@@ -95,10 +96,12 @@ class ImagePreparation(Preparation):
         if dtype != "uint8":  # Pillow's own conversions would clip at 255
             image = Image.fromarray(np.asarray(image).astype(np.float32))
         else:
+            mode = "RGB" if self.colour else "L"
             if image.has_transparency_data:
                 behind = Image.new("RGBA", image.size, self.background)
                 image = Image.alpha_composite(behind, image.convert("RGBA"))
-            image = image.convert("RGB").convert("RGB" if self.colour else "L")
+            if image.mode != mode:
+                image = image.convert("RGB").convert(mode)
         pixels = np.asarray(image.resize((self.width, self.height), Image.Resampling.BILINEAR))
         if self.dtype != "float32" and (dtype, self.dtype) != ("uint8", "uint8"):
             pixels = np.rint(pixels * (np.iinfo(self.dtype).max / np.iinfo(dtype).max))
@@ -199,10 +202,12 @@ def survey(
 
 def upright_size(image: Any) -> tuple[int, int]:
     """(height, width) once the image is turned as its EXIF orientation says."""
-    from PIL import ImageOps
+    from PIL import ExifTags
 
-    width, height = ImageOps.exif_transpose(image).size
-    return height, width
+    if image.format not in ("JPEG", "MPO"):  # whose header tells; a TIFF turns as it is decoded
+        image.load()
+    on_its_side = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+    return image.size if on_its_side else image.size[::-1]
 
 
 def _dtype(image: Any) -> str:
@@ -266,12 +271,12 @@ def _visible(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
 
 def labelled_files(folder: FilePath, notes: list[str]) -> tuple[list[Path], Array]:
     found = image_files(folder, notes)
-    files = [path for path in found if len(path.relative_to(folder).parts) > 1]
+    below = {path: each for path in found if len(each := path.relative_to(folder).parts) > 1}
+    files, parts = list(below), below.values()
     if not files:
         raise ValueError(f"{folder} must hold a folder of images for each class.")
     if loose := sorted(set(found) - set(files)):
         notes.append(f"Skipped, in no class's folder: {listing(map(os.fspath, loose), 3)}.")
-    parts = [path.relative_to(folder).parts for path in files]
     if all(len(each) > 2 and each[0].lower() in _SPLITS for each in parts):
         names = sorted({each[0] for each in parts})
         raise ValueError(

@@ -61,6 +61,15 @@ def test_a_photograph_is_turned_upright(put, tmp_path):
     assert read(tmp_path).x.tolist() == [[[4, 1], [5, 2], [6, 3]]]
 
 
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_the_size_is_that_of_the_upright_image(put, tmp_path, suffix, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    put(f"c/a.{suffix}", Image.new("RGB", (3, 2)), exif=exif)
+    assert read(tmp_path).x.shape == ((1, 2, 3, 3) if orientation < 5 else (1, 3, 2, 3))
+
+
 def test_mixed_images_meet_in_the_form_that_loses_nothing(put, tmp_path):
     put("c/a.png", Image.new("RGB", (4, 4), (255, 0, 1)))
     put("c/b.png", Image.new("I;16", (8, 2), 300))
