@@ -39,7 +39,7 @@ def from_cifar10(options):
 
 
 def from_folder(options):
-    x, y = images = nn.read_images(options.folder, size=SIDE, colour=False)
+    x, y = images = nn.read_images(options.folder, size=SIDE, color=False)
     names, counts = np.unique(y, return_counts=True)
     name = options.positive or str(names[counts.argmin()])
     if name not in names:

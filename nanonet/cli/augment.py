@@ -22,12 +22,14 @@ ON_A_SHEET = 8
 @click.argument("source", metavar="IMAGES", type=options.PATH)
 @transforms.option("--with", "Apply in turn")
 @click.option("--out", type=options.PATH, metavar="FOLDER", help="Write changed copies here.")
-@click.option("--sheet", type=options.PATH, metavar="FILE", help="Draw a contact sheet.")
+@click.option(
+    "--contact-sheet", "sheet", type=options.PATH, metavar="FILE", help="Draw examples here."
+)
 @click.option(
     "--copies",
     type=click.IntRange(min=1),
     metavar="N",
-    help="Draws for each image. Default: 1 for --out, 5 for --sheet.",
+    help="Draws for each image. Default: 1 for --out, 5 for --contact-sheet.",
 )
 @options.size
 @options.seed
@@ -51,7 +53,7 @@ def augment(
     To train on varied images, use train --augment instead: it keeps them out of the held-out rows.
     """
     if not (out or sheet):
-        raise click.UsageError("Pass --out FOLDER for copies, or --sheet FILE.png for a picture.")
+        raise click.UsageError("Pass --out FOLDER for copies, or --contact-sheet FILE.png.")
     chain, notes = transforms.parse(specs or DEFAULT, always=True), list[str]()
     files = images.image_files(source, notes)
     tell(*notes)
@@ -80,7 +82,9 @@ def _plan(
 ) -> dict[Path, list[Path]]:
     """The names of each file's copies, in the same folders below `out`."""
     if mixers := [type(each).__name__ for each in chain if isinstance(each, Mixer)]:
-        raise ValueError(f"{mixers[0]} mixes images, so it is for --sheet and train --augment.")
+        raise ValueError(
+            f"{mixers[0]} mixes images, so it is for --contact-sheet and train --augment."
+        )
     if out.resolve().is_relative_to(source.resolve()):
         raise ValueError(f"{out} is inside {source}, where copies would pass for originals.")
     plan = {}

@@ -213,7 +213,7 @@ def test_names_survive_an_ascii_locale(run, pictures):
 
 def test_augment_writes_copies_at_full_range(run, pictures):
     line = "augment pictures --with random-flip:vertical,p=1 --out more --copies 2"
-    assert len(run(f"{line} --sheet sheet.png --json").json["files"]) == 81
+    assert len(run(f"{line} --contact-sheet sheet.png --json").json["files"]) == 81
     original = np.asarray(Image.open("pictures/step/01.png"))
     assert_array_equal(Image.open("more/step/01.png.2.png"), original[::-1])
     assert "--force" in run(line, fails=True).err
@@ -246,8 +246,8 @@ def test_no_file_is_replaced_unasked(run, houses, name):
         ("train houses.csv --bogus", "--bogus"),
         ("predict houses.csv houses.csv", "not a nanonet model"),
         ("predict", "MODEL"),
-        ("augment . --sheet s.png --with blur", "no transform 'blur'.*high-pass"),
-        ("augment . --sheet s.png --with cutout", "cutout takes size"),
+        ("augment . --contact-sheet s.png --with blur", "no transform 'blur'.*high-pass"),
+        ("augment . --contact-sheet s.png --with cutout", "cutout takes size"),
     ],
 )
 def test_a_failure_is_one_line(run, houses, line, cause):

@@ -44,7 +44,7 @@ class Images(Part):
     def __repr__(self) -> str:
         how, counts = self.preparation, Counter(() if self.y is None else self.y.tolist())
         classes = ", ".join(f"{name!r} ({count:,})" for name, count in list(counts.items())[:10])
-        kind = f"{how.width}x{how.height}, {'colour' if how.colour else 'grey'}, {how.dtype}"
+        kind = f"{how.width}x{how.height}, {'colour' if how.color else 'grey'}, {how.dtype}"
         title = f"{len(self.x):,} images, {kind}: {classes}{', ...' * (len(counts) > 10)}"
         return "\n".join([title.removesuffix(": "), *self.notes])
 
@@ -52,13 +52,13 @@ class Images(Part):
 class ImagePreparation(Preparation):
     """Brings image files to one size, one set of channels and one range of values."""
 
-    def __init__(self, height: int, width: int, colour: bool, dtype: str, background: Any) -> None:
+    def __init__(self, height: int, width: int, color: bool, dtype: str, background: Any) -> None:
         from PIL import Image
 
         self.height, self.width = (checks.whole("size", side) for side in (height, width))
         if self.height * self.width > MOST_PIXELS:
             raise ValueError(f"size must be at most {MOST_PIXELS:,} pixels; got {height, width}.")
-        self.colour = bool(checks.one_of("colour", colour, (True, False)))
+        self.color = bool(checks.one_of("color", color, (True, False)))
         self.dtype, self.background = checks.one_of("dtype", dtype, _DTYPES), background
         Image.new("RGBA", (1, 1), background)  # a wrong colour is refused now
 
@@ -66,7 +66,7 @@ class ImagePreparation(Preparation):
         return self.read(image_files(x, [])) if is_path(x) else x
 
     def fits(self, shape: Shape, columns: list[str] | None) -> bool:
-        return shape == (self.height, self.width, *[3] * self.colour)
+        return shape == (self.height, self.width, *[3] * self.color)
 
     def labelled(self, source: Any) -> tuple[Any, Any]:
         files, y = labelled_files(source, [])
@@ -74,7 +74,7 @@ class ImagePreparation(Preparation):
 
     def read(self, files: Sequence[Path]) -> Array:
         rescaled = []
-        x = np.empty((len(files), self.height, self.width, *[3] * self.colour), self.dtype)
+        x = np.empty((len(files), self.height, self.width, *[3] * self.color), self.dtype)
         for i, path in enumerate(files):
             with opened(path) as image:
                 x[i] = self._pixels(image)
@@ -96,7 +96,7 @@ class ImagePreparation(Preparation):
         if dtype != "uint8":  # Pillow's own conversions would clip at 255
             image = Image.fromarray(np.asarray(image).astype(np.float32))
         else:
-            mode = "RGB" if self.colour else "L"
+            mode = "RGB" if self.color else "L"
             if image.has_transparency_data:
                 behind = Image.new("RGBA", image.size, self.background)
                 image = Image.alpha_composite(behind, image.convert("RGBA"))
@@ -105,7 +105,7 @@ class ImagePreparation(Preparation):
         pixels = np.asarray(image.resize((self.width, self.height), Image.Resampling.BILINEAR))
         if self.dtype != "float32" and (dtype, self.dtype) != ("uint8", "uint8"):
             pixels = np.rint(pixels * (np.iinfo(self.dtype).max / np.iinfo(dtype).max))
-        return pixels[..., None] if self.colour and pixels.ndim == 2 else pixels
+        return pixels[..., None] if self.color and pixels.ndim == 2 else pixels
 
 
 def read_images(
@@ -113,7 +113,7 @@ def read_images(
     size: int | Sequence[int] | None = None,
     *,
     like: Any = None,
-    colour: bool | None = None,
+    color: bool | None = None,
     background: Any = "white",
     verbose: bool = True,
 ) -> Images:
@@ -125,16 +125,16 @@ def read_images(
         size: A side, or (height, width), to stretch each image to. By default all must be alike.
         like: A fitted model. The images get its size and channels, and `folder` may also be one
             image, or a folder of unlabelled ones. `y` is None unless all are in classes' folders.
-        colour: By default true if any image is in colour.
+        color: By default true if any image is in colour.
         background: What shows through transparency: a colour's name, or (red, green, blue).
         verbose: Whether to say on standard error what was read.
     """
     notes: list[str] = []
     if like is None:
         files, y = labelled_files(folder, notes)
-        preparation = survey(files, size, colour, background)
-    elif size is not None or colour is not None:
-        raise ValueError("like decides the size and the colour, so leave those out.")
+        preparation = survey(files, size, color, background)
+    elif size is not None or color is not None:
+        raise ValueError("like decides size and color, so leave those out.")
     else:
         files = image_files(folder, notes)
         preparation = preparation_of(like, files, background)
@@ -177,17 +177,17 @@ def as_classes(folders: Iterable[str], model: Any) -> list[Any]:
 
 
 def survey(
-    files: Sequence[Path], size: Any, colour: bool | None = None, background: Any = "white"
+    files: Sequence[Path], size: Any, color: bool | None = None, background: Any = "white"
 ) -> ImagePreparation:
     """The form that loses nothing of these files, in whatever is not asked for."""
     sizes: dict[tuple[int, int], Path] = {}
-    dtypes, any_colour = set(), False
+    dtypes, any_color = set(), False
     for path in files:
         with opened(path) as image:
             if size is None:
                 sizes.setdefault(upright_size(image), path)
             dtypes.add(_dtype(image))
-            any_colour |= image.mode.partition(";")[0] not in _GREY
+            any_color |= image.mode.partition(";")[0] not in _GREY
     if len(sizes) > 1:
         a, b = (f"{path} is {w}x{h}" for (h, w), path in list(sizes.items())[:2])
         raise ValueError(f"The images differ in size: {a}, and {b}. Pass size=.")
@@ -196,8 +196,8 @@ def survey(
     if len(sides) != 2:
         raise ValueError(f"size must be a side, or (height, width); got {size!r}.")
     dtype = next(name for name in _DTYPES if name in dtypes)
-    colour = any_colour if colour is None else colour
-    return ImagePreparation(sides[0], sides[1], colour, dtype, background)
+    color = any_color if color is None else color
+    return ImagePreparation(sides[0], sides[1], color, dtype, background)
 
 
 def upright_size(image: Any) -> tuple[int, int]:

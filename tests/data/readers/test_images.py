@@ -70,6 +70,13 @@ def test_the_size_is_that_of_the_upright_image(put, tmp_path, suffix, orientatio
     assert read(tmp_path).x.shape == ((1, 2, 3, 3) if orientation < 5 else (1, 3, 2, 3))
 
 
+def test_color_chooses_the_channels(put, tmp_path):
+    put("c/a.png", Image.new("L", (1, 1), 9))
+    put("c/b.png", Image.new("RGB", (1, 1), (255, 0, 0)))
+    assert read(tmp_path, color=False).x.tolist() == [[[9]], [[76]]]
+    assert read(tmp_path, color=True).x.tolist() == [[[[9, 9, 9]]], [[[255, 0, 0]]]]
+
+
 def test_mixed_images_meet_in_the_form_that_loses_nothing(put, tmp_path):
     put("c/a.png", Image.new("RGB", (4, 4), (255, 0, 1)))
     put("c/b.png", Image.new("I;16", (8, 2), 300))
