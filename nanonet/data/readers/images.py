@@ -134,7 +134,7 @@ def read_images(
         files, y = labelled_files(folder, notes)
         preparation = survey(files, size, color, background)
     elif size is not None or color is not None:
-        raise ValueError("like decides size and color, so leave those out.")
+        raise ValueError("like decides the size and the colour, so leave those out.")
     else:
         files = image_files(folder, notes)
         preparation = preparation_of(like, files, background)
@@ -207,7 +207,7 @@ def upright_size(image: Any) -> tuple[int, int]:
     if image.format not in ("JPEG", "MPO"):  # whose header tells; a TIFF turns as it is decoded
         image.load()
     on_its_side = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-    return image.size if on_its_side else image.size[::-1]
+    return (image.width, image.height) if on_its_side else (image.height, image.width)
 
 
 def _dtype(image: Any) -> str:
