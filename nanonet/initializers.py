@@ -12,6 +12,8 @@ from nanonet import checks
 from nanonet.backend import Array, Shape
 from nanonet.settings import Configurable
 
+__all__ = ["Constant", "Glorot", "He", "Initializer", "LeCun", "Normal", "Uniform"]
+
 Init: TypeAlias = "str | Callable[[Shape, np.random.Generator], Array]"
 
 

@@ -93,6 +93,6 @@ def summary(network: Network) -> Summary:
             )
             size, work = (f"{count:,}" if count else "" for count in counts)
             rows.append((layer.path, name + repr(layer), layer.output_shape, size, work))
-    total = ("", "total", "", f"{network.theta.size:,}", f"{network.chain.multiply_adds():,}")
+    total = ("", "total", "", f"{network.theta.size:,}", f"{network.multiply_adds:,}")
     header = ["", "layer", "output", "parameters", "multiply-adds"]
     return Summary(table(header, [*rows, total], left=3))

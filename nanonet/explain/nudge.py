@@ -48,7 +48,7 @@ class Bench:
         self.cost = self._cost()
 
     def _cost(self) -> float:
-        return self.record.replay(self.network, *self.batch)[1]
+        return self.record.rerun(self.network, *self.batch)[1]
 
     def nudge(self, parameter: str, index: Index, size: float) -> Nudge:
         array, value = self.network.parameters[parameter], self.record.before["theta"][parameter]
@@ -63,7 +63,7 @@ def probes(
 ) -> Iterator[Probe]:
     """As many of the `wanted` entries as can be afforded, taken from each parameter in turn."""
     record, bench = graph.record, Bench(graph.record)
-    work = len(record.x) * record.network.chain.multiply_adds() + FOR_EACH_LAYER * len(graph.nodes)
+    work = len(record.x) * record.network.multiply_adds + FOR_EACH_LAYER * len(graph.nodes)
     count = min(max(MULTIPLY_ADDS // max(work, 1), FEWEST), MOST)
     queues = [[(name, index) for index in dict.fromkeys(each)] for name, each in wanted.items()]
     in_turn = filter(None, itertools.chain(*itertools.zip_longest(*queues)))

@@ -60,10 +60,10 @@ class Record:
         stepper.use(self.optimizer)
         self.rate = stepper.descend(memory.epochs)
         self.after = vectors()
-        self.new_output, self.new_cost = self.replay(network, self.x, self.y)
+        self.new_output, self.new_cost = self.rerun(network, self.x, self.y)
         network.restore(weights)
 
-    def replay(self, network: Network, x: Array, y: Array) -> tuple[Array, float]:
+    def rerun(self, network: Network, x: Array, y: Array) -> tuple[Array, float]:
         """The outputs and the cost in training mode, with the same noise as in the step."""
         output, _ = network.body.forward(x, self._run())
         return output, self._mean_cost(network, output, y)

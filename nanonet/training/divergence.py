@@ -18,7 +18,7 @@ class Diverged(FloatingPointError):
     """Training met a NaN or an infinity. The model has its last good weights."""
 
 
-def replay(epoch: Epoch, stepper: Stepper) -> tuple[int, str]:
+def retrace(epoch: Epoch, stepper: Stepper) -> tuple[int, str]:
     """Go through the epoch again, checking every step: the good steps, and what then failed."""
     state, optimizer, done = epoch.state, epoch.plan.optimizer, 0
     network = state.network

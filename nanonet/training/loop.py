@@ -163,7 +163,7 @@ class Training:
     def _diagnose(self, epoch: Epoch, stepper: Stepper) -> divergence.Diverged:
         number = self.history.epochs + 1
         self._go_back(self._now)
-        good_steps, fault = divergence.replay(epoch, stepper)
+        good_steps, fault = divergence.retrace(epoch, stepper)
         if not good_steps:  # the weights were already bad when this epoch began
             self._now = self._now._replace(weights=self._before.weights, memory=self._before.memory)
         return divergence.Diverged(
