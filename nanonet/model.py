@@ -10,12 +10,12 @@ from typing import Any, Self
 import numpy as np
 
 from nanonet import checks, evaluation, labels, reports, storage
-from nanonet.archive import FilePath
 from nanonet.augment.combine import Transforms, as_list
 from nanonet.backend import Array, Ranks, Shape, array_module, move, to_host
 from nanonet.data.preparation import Preparation
 from nanonet.data.samples import Samples
 from nanonet.data.tasks import Regression
+from nanonet.files import FilePath
 from nanonet.history import History
 from nanonet.layers import Layer
 from nanonet.layers.base import Gradients, assign

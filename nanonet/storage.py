@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from nanonet import archive, vetting
-from nanonet.archive import FilePath
 from nanonet.backend import Array, device_module
+from nanonet.files import FilePath
 from nanonet.history import History
 from nanonet.network import Network, Weights
 from nanonet.settings import CannotDescribe, UnknownName, describe, rebuild

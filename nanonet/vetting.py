@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from nanonet import archive, checks, labels, layers
-from nanonet.archive import FilePath
 from nanonet.backend import Array, Shape
 from nanonet.data.preparation import Preparation
 from nanonet.data.tasks import Classification, MultiLabel, Regression
+from nanonet.files import FilePath
 from nanonet.layers.base import channels_of, join
 from nanonet.layers.scaling import Scaling
 from nanonet.layers.sliding import Sliding, pair

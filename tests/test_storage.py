@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import nanonet as nn
-from nanonet import archive
+from nanonet import files
 
 X = np.random.default_rng(0).normal(size=(20, 3))
 Y = np.where(X[:, 0] > 0, "yes", "no")
@@ -181,11 +181,11 @@ def test_a_save_waits_for_a_file_that_windows_holds_open(path, monkeypatch):
 
 def test_a_save_removes_only_its_own_abandoned_drafts(model, tmp_path):
     path, sibling = (tmp_path / f"[{'long' * 30}]-{seed}.npz" for seed in (0, 1))
-    with archive._draft(path) as (old, file), archive._draft(sibling) as (foreign, _):
+    with files._draft(path) as (old, file), files._draft(sibling) as (foreign, _):
         file.close()
         for draft in (old, foreign):
             os.utime(draft, (0, 0))
-        with archive.replacing(path):  # another save, which is still under way
+        with files.replacing(path):  # another save, which is still under way
             model.save(path)
         assert set(tmp_path.iterdir()) == {path, foreign}
 

@@ -13,7 +13,7 @@ from typing import Any
 import click
 import numpy as np
 
-from nanonet import archive
+from nanonet.files import check_writable
 from nanonet.reports import Report
 
 # A spreadsheet starts a cell after any of these, according to its language.
@@ -81,7 +81,7 @@ def claim(outputs: Sequence[Path], inputs: Iterable[Path], force: bool) -> None:
         if path.is_file() and not force:
             raise FileExistsError(f"{path} exists. Choose another name, or pass --force.")
         first_new = next(each for each in [path, *path.parents] if each.parent.exists())
-        archive.check_writable(first_new)
+        check_writable(first_new)
 
 
 def make_room(path: Path) -> Path:

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from nanonet.archive import FilePath
 from nanonet.backend import Array
 from nanonet.data.readers.columns import Cells
 from nanonet.data.readers.dialect import Expected
 from nanonet.data.readers.options import Options
 from nanonet.data.readers.sources import read_grid
+from nanonet.files import FilePath
 
 BANDS = 60
 LABELS = {"m": "M", "mine": "M", "r": "R", "rock": "R"}

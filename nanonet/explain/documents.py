@@ -11,7 +11,7 @@ import jinja2
 from markupsafe import Markup
 
 from nanonet import checks
-from nanonet.archive import FilePath
+from nanonet.files import FilePath
 
 from . import colours
 from .escaping import latex_text, markdown_text

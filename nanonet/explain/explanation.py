@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from nanonet import checks
-from nanonet.archive import FilePath
 from nanonet.backend import Array
+from nanonet.files import FilePath
 from nanonet.model import Model
 from nanonet.optimizers import Optimizer
 from nanonet.text import listing

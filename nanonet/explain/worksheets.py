@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nanonet import checks
-from nanonet.archive import FilePath
 from nanonet.backend import Shape
+from nanonet.files import FilePath
 from nanonet.layers import Conv2D, Dense, Layer, MaxPool2D, ReLU, Sigmoid
 from nanonet.losses import BinaryCrossEntropy, Loss, Quadratic
 from nanonet.model import Model

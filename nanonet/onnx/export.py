@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from nanonet import archive, checks
-from nanonet.archive import FilePath
+from nanonet import checks
 from nanonet.data.tasks import Classification, MultiLabel, Regression
+from nanonet.files import FilePath, replacing
 from nanonet.model import Model
 from nanonet.settings import describe
 from nanonet.state import State
@@ -53,7 +53,7 @@ def export_onnx(model: Model, path: FilePath) -> None:
         opset_imports=[helper.make_opsetid("", OPSET)],
     )
     helper.set_model_props(exported, _metadata(state))
-    with archive.replacing(path) as file:
+    with replacing(path) as file:
         file.write(exported.SerializeToString())
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from nanonet import archive, checks, storage, vetting
-from nanonet.archive import FilePath
 from nanonet.backend import Array
 from nanonet.data.samples import Samples
+from nanonet.files import FilePath, check_writable, remove_drafts
 from nanonet.network import Weights
 from nanonet.schedules import Schedule
 from nanonet.settings import describe
@@ -36,7 +36,7 @@ class Checkpoint:
 
     def __init__(self, path: FilePath, state: State) -> None:
         self.path, self.state = path, state
-        archive.check_writable(path)
+        check_writable(path)
         self._stored = vetting.read(path) if Path(path).exists() else None
         if self._stored and "checkpoint" not in self._stored[0]:
             raise ValueError(f"{path} is a saved model, not a checkpoint. Choose another path.")
@@ -62,7 +62,7 @@ class Checkpoint:
         stored, self._stored = self._stored, None
         if stored:
             self._refuse_another_run(stored[0], self._lies_on(*stored))
-        archive.remove_drafts(self.path)  # the path is this run's, so no one else is writing it
+        remove_drafts(self.path)  # the path is this run's, so no one else is writing it
         if stored:
             return self._resume(plan, *stored)
         state.run = uuid.uuid4().hex

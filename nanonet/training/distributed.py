@@ -6,8 +6,8 @@ from numbers import Number
 from typing import Any
 
 from nanonet import parallel
-from nanonet.archive import FilePath
 from nanonet.backend import Array, Group, Ranks, Team, array_module
+from nanonet.files import FilePath
 from nanonet.history import History
 from nanonet.schedules import Schedule
 from nanonet.state import State

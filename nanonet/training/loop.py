@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nanonet import evaluation, parallel
-from nanonet.archive import FilePath
 from nanonet.backend import ALONE, Team, resident
+from nanonet.files import FilePath
 from nanonet.history import History
 from nanonet.network import Weights
 from nanonet.schedules import Schedule

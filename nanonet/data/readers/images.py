@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 
 from nanonet import checks
-from nanonet.archive import FilePath
 from nanonet.backend import Array, Shape
 from nanonet.data.preparation import Preparation
 from nanonet.data.splits import Part
+from nanonet.files import FilePath
 from nanonet.text import listing
 
 from . import cells
