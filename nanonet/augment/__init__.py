@@ -1,7 +1,7 @@
 """Transforms of images: call one directly, or give a list to `fit(augment=...)`."""
 
 from .base import Transform
-from .colour import ColorJitter
+from .color import ColorJitter
 from .combine import Append, Compose, OneOf
 from .edges import Sharpen, Sharpness
 from .geometry import Cutout, RandomCrop, RandomFlip

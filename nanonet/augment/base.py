@@ -22,7 +22,7 @@ class Batch:
     """Images (N, H, W, C) that transforms may overwrite. All else about them is on the host."""
 
     images: Array
-    mean_colour: Callable[[], Array]  # of the training set; measured only if it is asked for
+    mean_color: Callable[[], Array]  # of the training set; measured only if it is asked for
     targets: Array = None
     weights: Array = None
     copies: Array = None  # 0 for an original row, k for the k-th copy that `Append` adds

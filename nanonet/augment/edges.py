@@ -8,7 +8,7 @@ from nanonet import checks
 from nanonet.backend import Array
 
 from .base import Transform
-from .images import as_float, colour_channels
+from .images import as_float, color_channels
 
 
 class Sharpen(Transform):
@@ -29,7 +29,7 @@ class Sharpness(Transform):
         self.factor = checks.number("factor", factor)
 
     def apply(self, images: Array, rng: np.random.Generator) -> Array:
-        smooth, colours = filter_3x3(images, centre=5, neighbour=1), colour_channels(images)
+        smooth, colours = filter_3x3(images, centre=5, neighbour=1), color_channels(images)
         smooth[..., colours:] = images[..., colours:]  # alpha stays
         detail = as_float(images, copy=True)
         detail -= smooth

@@ -82,7 +82,7 @@ class Cutout(Transform):
 
     def change(self, batch: Batch, rows: Array, rng: np.random.Generator) -> None:
         images = batch.take(rows)
-        colour = as_type(np.array(self.fill or batch.mean_colour()), images.dtype)
+        colour = as_type(np.array(self.fill or batch.mean_color()), images.dtype)
         xp, hidden = array_module(images), random_boxes(images.shape, self.size, self.size, rng)
         batch.put(rows, xp.where(xp.asarray(hidden), xp.asarray(colour), images))
 

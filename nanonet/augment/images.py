@@ -74,6 +74,6 @@ def require_fit(name: str, size: int, shape: Shape) -> None:
         )
 
 
-def colour_channels(images: Array) -> int:
+def color_channels(images: Array) -> int:
     """All the channels but alpha, which as in Pillow is the last of two or of four."""
     return int(images.shape[-1] - (images.shape[-1] in (2, 4)))

@@ -17,10 +17,10 @@ class Pipeline:
     """Checks at once that the transforms suit `images`, a batch like those to come."""
 
     def __init__(
-        self, transforms: Transforms, images: Array, mean_colour: Callable[[], Array]
+        self, transforms: Transforms, images: Array, mean_color: Callable[[], Array]
     ) -> None:
         self.chain = Compose(as_list(transforms, "augment"))
-        self.shape, self.mean_colour = image_shape(images), mean_colour
+        self.shape, self.mean_color = image_shape(images), mean_color
         for transform in self.chain.walk():
             transform.check(self.shape)
         appends = [each for each in self.chain.walk() if isinstance(each, Append)]
@@ -41,6 +41,6 @@ class Pipeline:
         `copies` tells for each row which of `Append`'s copies it is, or 0 for an original.
         """
         pictures = images.reshape(len(images), *self.shape)
-        batch = Batch(pictures, self.mean_colour, targets, weights, copies, by_chance=True)
+        batch = Batch(pictures, self.mean_color, targets, weights, copies, by_chance=True)
         self.chain.change(batch, np.arange(len(images)), rng)
         return batch.images.reshape(images.shape)

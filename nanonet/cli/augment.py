@@ -106,7 +106,7 @@ def _write_copies(
 
     x = images.survey([file], size).read([file])
     batch = Batch.of(x.reshape(*x.shape[:3], -1))
-    pipeline = Pipeline(chain, batch.images, batch.mean_colour)
+    pipeline = Pipeline(chain, batch.images, batch.mean_color)
     for path in paths:
         changed = pipeline(x.copy(), np.zeros(1, int), rng)
         Image.fromarray(changed[0]).save(output.make_room(path))

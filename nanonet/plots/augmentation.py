@@ -9,7 +9,7 @@ import numpy as np
 from nanonet import checks
 from nanonet.augment.base import Batch
 from nanonet.augment.combine import Transforms
-from nanonet.augment.images import as_batch, colour_channels
+from nanonet.augment.images import as_batch, color_channels
 from nanonet.augment.pipeline import Pipeline
 from nanonet.augment.spectral import SpectralFilter
 from nanonet.backend import Array, to_host
@@ -27,7 +27,7 @@ def spectrum(image: Any, transform: SpectralFilter, path: Destination = None) ->
     if len(batch) != 1:
         raise ValueError(f"spectrum shows one image, but was given {len(batch)}.")
     result, (height, width) = transform(batch), batch.shape[1:3]
-    colours = batch[0, :, :, : colour_channels(batch)].astype(np.float64)
+    colours = batch[0, :, :, : color_channels(batch)].astype(np.float64)
     amplitude = np.abs(np.fft.fftshift(np.fft.fft2(colours, axes=(0, 1)), (0, 1))).mean(axis=2)
     left, top = -(width // 2) - 0.5, -(height // 2) - 0.5
     frequencies = (left, left + width, top + height, top)
@@ -55,7 +55,7 @@ def contact_sheet(
     """
     batch = Batch.of(as_batch(to_host(images))[:8])
     originals, rng = batch.images, np.random.default_rng(seed)
-    pipeline, count = Pipeline(augment, originals, batch.mean_colour), len(originals)
+    pipeline, count = Pipeline(augment, originals, batch.mean_color), len(originals)
     rows = [originals] + [
         pipeline(originals.copy(), np.full(count, draw % (1 + pipeline.copies)), rng)
         for draw in range(checks.whole("draws", draws))
@@ -73,7 +73,7 @@ def _show(panel: Any, image: Array, originals: Array) -> None:
     low = min(float(originals.min()), 0)
     high = 255 if originals.dtype == np.uint8 else max(float(originals.max()), 1)
     scaled = ((image.astype(np.float64) - low) / (high - low)).clip(0, 1)
-    colours = scaled[..., : colour_channels(scaled)]
+    colours = scaled[..., : color_channels(scaled)]
     shown = colours if colours.shape[2] == 3 else colours.mean(axis=2)
     panel.imshow(shown, cmap="gray", vmin=0, vmax=1, interpolation="nearest")
     panel.set(xticks=[], yticks=[])

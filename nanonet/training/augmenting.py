@@ -17,7 +17,7 @@ class Augmenter:
 
     def __init__(self, state: State, transforms: list[Transform], train: Samples) -> None:
         self.state, self.train = state, train
-        self.pipeline = Pipeline(transforms, train.x, functools.cache(self._mean_colour))
+        self.pipeline = Pipeline(transforms, train.x, functools.cache(self._mean_color))
         movers = [each for each in self.pipeline.chain.walk() if each.moves_pixels]
         if movers and train.y.ndim > 2:
             raise ValueError(
@@ -42,7 +42,7 @@ class Augmenter:
         weights = None if weights is None else xp.asarray(weights, network.dtype)
         return x, network.loss_targets(y), weights
 
-    def _mean_colour(self) -> Array:
+    def _mean_color(self) -> Array:
         train, (height, width, channels) = self.train, self.pipeline.shape
         sums = (
             to_host(train.inputs(rows)).reshape(-1, channels).sum(axis=0, dtype=np.float64)

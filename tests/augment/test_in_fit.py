@@ -149,7 +149,7 @@ def test_standardize_measures_the_rows_as_they_are():
     assert np.allclose(model.activations(X)["0"].mean(axis=(0, 1, 2)), 0, atol=1e-5)
 
 
-def test_cutout_fills_with_the_mean_colour_of_the_training_rows():
+def test_cutout_fills_with_the_mean_color_of_the_training_rows():
     x = np.multiply.outer(np.arange(24.0), np.ones((8, 8, 1)) * [1, 2, 3])
     pixels = seen([A.Cutout(4)], x=x, validation=(x + 99, Y)).reshape(-1, 3)
     assert np.unique(pixels[pixels[:, 0] % 1 > 0], axis=0).tolist() == [[11.5, 23, 34.5]]

@@ -8,7 +8,7 @@ from nanonet import checks
 from nanonet.backend import Array
 
 from .base import Transform
-from .images import as_float, beside, colour_channels, per_image
+from .images import as_float, beside, color_channels, per_image
 
 LUMA = np.array([0.299, 0.587, 0.114])  # how bright red, green and blue look
 CROSS_GREY = np.cross(np.eye(3), np.ones(3) / np.sqrt(3))
@@ -37,7 +37,7 @@ class ColorJitter(Transform):
         self.hue = checks.number("hue", hue, 0, 0.5)
 
     def apply(self, images: Array, rng: np.random.Generator) -> Array:
-        count, colours = len(images), colour_channels(images)
+        count, colours = len(images), color_channels(images)
         b, c, s, turn = rng.uniform(-1, 1, (4, count, 1, 1))
         b, c, s = 1 + self.brightness * b, 1 + self.contrast * c, 1 + self.saturation * s
         luma, matrix = np.full(colours, 1 / colours), np.eye(colours)
