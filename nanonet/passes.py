@@ -7,9 +7,9 @@ from typing import Any, Self
 from nanonet.backend import Array, Replay, tracked
 from nanonet.layers import Run
 from nanonet.network import Network
-from nanonet.settings import is_built_in
+from nanonet.settings import is_as_shipped
 
-PATIENCE = 8  # recording a pass takes about as long as so many spend in Python
+RECORD_AT = 8  # recording a pass takes about as long as so many spend in Python
 MOST_REPLAYS = 16
 MOST_KEPT = 2**27  # bytes that a pass may hold between calls
 LARGE_INPUT = 2**18  # values
@@ -29,7 +29,7 @@ class Pass:
     def __init__(self, network: Network) -> None:
         self.network = network
         self.run = Run(self.training, network.xp, needs_input_gradient=False, keeps_records=False)
-        self.patience = PATIENCE  # how often the same shapes come before a recording; 0 for never
+        self.record_at = RECORD_AT  # how often the same shapes come before a recording; 0 for never
         self._reset()
 
     @classmethod
@@ -60,7 +60,7 @@ class Pass:
             return self._replays[key].run(arrays)
         network, arrays = self.network, tuple(map(self.network.as_batch, arrays))
         self._seen[key] += 1
-        if self._seen[key] != self.patience or not self._would_gain(arrays[0]):
+        if self._seen[key] != self.record_at or not self._would_gain(arrays[0]):
             return self.work(network, variant, *arrays).copy()  # it may be a view of the input
         replay = self._replays[key] = Replay(
             lambda *given: self.work(network.twin(tracked), variant, *given),
@@ -68,12 +68,15 @@ class Pass:
             beside=self._replays.values(),
         )
         self._held = replay.room.nbytes
+        # Those in a smaller room will be recorded again in this one, so that only one is held.
+        for old in [each for each, its in self._replays.items() if its.room is not replay.room]:
+            del self._replays[old], self._seen[old]
         return replay.run(arrays)
 
     def refresh(self) -> None:
         """Call this whenever a setting may have changed, such as a layer's rate."""
         try:
-            if (self.network.loss, self.network.frozen, self._settings) == self._then:
+            if self._settings_now() == self._settings_then:
                 return
         except ValueError:  # one array was put in place of another
             pass
@@ -84,12 +87,13 @@ class Pass:
         self._replays, self._held = {}, 0
         parts = [*self.network.layers, self.network.loss]
         kinds = {type(part) for part in parts}
-        self._settings = [vars(each) for each in (*parts, *kinds)]
-        self._then = (
-            self.network.loss,
-            self.network.frozen,
-            [each.copy() for each in self._settings],
-        )
+        self._attributes = [vars(each) for each in (*parts, *kinds)]  # live, so they show changes
+        self._settings_then = self._settings_now([each.copy() for each in self._attributes])
+        self._theta = self.network.theta  # held, so that no other array can take its id
+
+    def _settings_now(self, attributes: list[Any] | None = None) -> object:
+        network = self.network
+        return id(network.theta), network.loss, network.frozen, attributes or self._attributes
 
     def _would_gain(self, x: Array) -> bool:
         """Whether a replay is possible, and would save more than it spends on copying `x` in."""
@@ -97,7 +101,5 @@ class Pass:
         costly = not self.training and x.size > max(LARGE_INPUT, len(x) * network.width // 2)
         if costly or network.device != "cpu" or len(self._replays) >= MOST_REPLAYS:
             return False
-        code = [type(network.loss), network.loss.gradient]
-        for layer in network.layers:
-            code += [type(layer), layer.forward, layer.backward]
-        return all(map(is_built_in, code))
+        arrays = ((each, each.parameter_names + each.statistic_names) for each in network.layers)
+        return is_as_shipped(network.loss) and all(is_as_shipped(*each) for each in arrays)

@@ -3,7 +3,7 @@
 import datetime
 import enum
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from nanonet.backend import Array, to_host
 from nanonet.text import listing
 
 LARGEST_TEXT_ARRAY = 2**28  # bytes
+FIXED_TYPES = (type(None), bool, int, float, str, tuple)
 
 
 class Configurable:
@@ -49,6 +50,34 @@ class CannotDescribe(TypeError):
 def is_built_in(kind: Any) -> bool:
     """Whether a class or function is nanonet's, rather than the user's."""
     return str(kind.__module__).startswith("nanonet.")
+
+
+def is_as_shipped(thing: Configurable, arrays: Iterable[str] = ()) -> bool:
+    """Whether it is built in and holds nothing of the user's that could act or change unseen.
+
+    That would be a replaced method, an added attribute other than `arrays`, or a list as a setting.
+    """
+    kind, arguments = type(thing), _arguments(type(thing))
+    methods = (each for base in kind.__mro__[:-1] for each in vars(base).values() if callable(each))
+    # A wrapper can take on a method's __module__, but not its globals.
+    homes = (getattr(each, "__globals__", {}) for each in methods if not isinstance(each, type))
+    if not is_built_in(kind) or not all(
+        h.get("__name__", "").startswith("nanonet.") for h in homes
+    ):
+        return False
+    declared = {name for base in kind.__mro__ for name in inspect.get_annotations(base)}
+    declared |= {name for name in dir(kind) if not callable(getattr(kind, name))}
+    added = vars(thing).keys() - {*arguments, *arrays, *declared}
+    settings = (getattr(thing, name) for name in arguments)
+    return all(name[0] == "_" and not hasattr(kind, name) for name in added) and all(
+        map(_is_fixed, settings)
+    )
+
+
+def _is_fixed(value: Any) -> bool:
+    if isinstance(value, list):  # of layers, which are looked at in their turn
+        return all(isinstance(each, Configurable) for each in value)
+    return callable(value) or isinstance(value, Configurable) or type(value) in FIXED_TYPES
 
 
 def _arguments(kind: type) -> Mapping[str, inspect.Parameter]:

@@ -1,8 +1,10 @@
 """A replay must give the very bits of the code that it was recorded from."""
 
 import copy
+import functools
 import gc
 import pickle
+import threading
 import weakref
 
 import numpy as np
@@ -12,7 +14,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import nanonet as nn
-from nanonet import parallel, passes
+from nanonet import evaluation, parallel, passes
 from nanonet.backend import Replay, formulas, recomputing
 from nanonet.training import step
 from tests.strategies import LAYERS, LOSSES, layer_cases, model_cases
@@ -27,7 +29,7 @@ def outcome(model, x, y, replayed, patches=(), **options):
     model, made = copy.deepcopy(model), []
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(step, "WORTH_RECORDING", 2 if replayed else np.inf)
-        patch.setattr(passes, "PATIENCE", 1 if replayed else 0)
+        patch.setattr(passes, "RECORD_AT", 1 if replayed else 0)
         patch.setattr(passes, "Replay", lambda *a, **k: made.append(1) or Replay(*a, **k))
         for each in patches:
             patch.setattr(*each)
@@ -136,7 +138,7 @@ def test_predictions_follow_the_weights_the_settings_and_the_code(monkeypatch):
     model = nn.Model(layers, nn.Quadratic(), input_shape=X.shape[1:])
 
     def check():
-        for _ in range(2 * passes.PATIENCE):
+        for _ in range(2 * passes.RECORD_AT):
             assert_array_equal(model(X[:4]), pickle.loads(pickle.dumps(model))(X[:4]))
         return model(X[:4]).tobytes()
 
@@ -163,15 +165,15 @@ def test_single_steps_follow_a_change_and_leave_gradients_alone(monkeypatch):
             model.layers[5].rate = i / 10
         return np.concatenate([model.theta, *kept])
 
-    monkeypatch.setattr(passes, "PATIENCE", 0)
+    monkeypatch.setattr(passes, "RECORD_AT", 0)
     plain = stepped()
-    monkeypatch.setattr(passes, "PATIENCE", 1)
+    monkeypatch.setattr(passes, "RECORD_AT", 1)
     assert_array_equal(stepped(), plain)
 
 
 def test_a_dropped_model_frees_its_replays_at_once():
     model = convnet()
-    for _ in range(passes.PATIENCE):
+    for _ in range(passes.RECORD_AT):
         model.step(X, Y, nn.SGD(0.01))
         model(X)
     rooms = [
@@ -188,6 +190,49 @@ def test_a_dropped_model_frees_its_replays_at_once():
         assert not any(room() is not None for room in rooms)
     finally:
         gc.enable()
+
+
+def test_a_wrapped_method_and_an_added_attribute_are_the_user_s_code(monkeypatch):
+    model, sums = convnet(), []
+    model.build(X, Y).layers[0].lock = threading.Lock()
+    for _ in range(2 * passes.RECORD_AT):
+        model(X[:1])
+    forward = nn.Flatten.forward
+
+    @functools.wraps(forward)
+    def hook(self, a, run):
+        sums.append(float(a.sum()))
+        return forward(self, a, run)
+
+    model = convnet().build(X, Y)
+    monkeypatch.setattr(nn.Flatten, "forward", hook)
+    model.fit(X, Y, epochs=1, batch_size=1)
+    assert len(sums) == len(X)
+
+
+def test_an_optimiser_of_one_s_own_may_change_its_settings_at_every_step():
+    class Cycling(nn.SGD):
+        def rate(self, steps, epochs):
+            self.momentum = 0.5 + 0.1 * (steps % 4)
+            return self.lr
+
+    def trained(fits, epochs):
+        model, optimizer = convnet(), Cycling(1e-3, 0.5)
+        for _ in range(fits):
+            model.fit(X[:10], Y[:10], optimizer=optimizer, epochs=epochs, batch_size=1)
+        return model.theta
+
+    assert_array_equal(trained(1, 2), trained(2, 1))
+
+
+def test_growing_batches_leave_one_room_behind(monkeypatch):
+    monkeypatch.setattr(passes, "RECORD_AT", 1)
+    model = convnet()
+    for rows in (1, 2, 3, 1):
+        model(X[:rows])
+    (forward,) = model.state.network.idle_passes[evaluation.Forward]
+    assert len(forward._replays) == 2
+    assert len({id(each.room) for each in forward._replays.values()}) == 1
 
 
 def test_a_user_s_code_runs_at_every_step():

@@ -1,4 +1,4 @@
-"""The processor's cores: how many there are, and who runs on them."""
+"""The processor's cores: how many there are, and BLAS's use of them."""
 
 import contextlib
 import functools
@@ -15,35 +15,8 @@ THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
 def available_cores() -> int:
     """The cores that this process may use, by its affinity and the usual thread variables."""
     limits = (os.environ.get(name, "").split(",")[0].strip() for name in THREAD_VARIABLES)
-    cores = len(_allowed()) or os.cpu_count() or 1
-    return min([cores, *(int(limit) for limit in limits if limit.isdigit() and int(limit))])
-
-
-def divided(threads: int) -> list[list[int]]:
-    """Cores of its own for each thread. The lists are empty if that cannot be arranged."""
-    cores = _allowed()
-    return [cores[rank::threads] if threads <= len(cores) else [] for rank in range(threads)]
-
-
-@contextlib.contextmanager
-def kept_to(cores: list[int]) -> Iterator[None]:
-    """Left to itself, the system often wakes a thread on the busy core of the one that woke it."""
-    before = _allowed()
-    try:
-        _move_to(cores)
-        yield
-    finally:
-        _move_to(cores and before)
-
-
-def _allowed() -> list[int]:
-    return sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
-
-
-def _move_to(cores: list[int]) -> None:
-    if cores:
-        with contextlib.suppress(OSError):  # a sandbox may forbid it
-            os.sched_setaffinity(0, cores)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min([cores or 1, *(int(limit) for limit in limits if limit.isdigit() and int(limit))])
 
 
 def warm_up_blas() -> None:

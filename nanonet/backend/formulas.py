@@ -42,7 +42,8 @@ def formula(function: F) -> F:
         found, numbers = steps(len(arrays))
         # A replay may put the result over an argument that it has no more use for.
         over = tuple(i for i, each in enumerate(arrays) if np.may_share_memory(each, out))
-        found, rows = found._replace(targets=over[:1]), _in_rows([*arrays, *[out] * (not over)])
+        found = found._replace(targets=over[:1])
+        rows = _in_rows([*arrays] if over else [*arrays, out])
         if not run_compiled(found, numbers, rows):
             Blocks(found, rows, BLOCK)(numbers)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -12,15 +13,18 @@ F = TypeVar("F", bound=Callable[..., Any])
 Line: TypeAlias = tuple[str, tuple[int, ...]]  # a ufunc's name, and the values that it reads
 
 
+_ELEMENTWISE = weakref.WeakSet[Callable[..., object]]()
+
+
 def elementwise(function: F) -> F:
     """Mark a function, such as an optimiser's `update`, as made of operators and ufuncs only."""
-    vars(function)["elementwise"] = True
+    _ELEMENTWISE.add(function)
     return function
 
 
 def is_elementwise(function: Callable[..., object]) -> bool:
     is_ufunc = isinstance(function, np.ufunc) and function.signature is None
-    return is_ufunc or hasattr(function, "elementwise")
+    return is_ufunc or getattr(function, "__func__", function) in _ELEMENTWISE
 
 
 class Steps(NamedTuple):

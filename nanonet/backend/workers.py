@@ -3,10 +3,11 @@
 import contextlib
 import contextvars
 import functools
+import os
 import threading
 from collections.abc import Callable
 from queue import SimpleQueue
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from .groups import ALONE, Group
 from .memory import RECYCLER, Recycler
 
 T = TypeVar("T")
+Jobs: TypeAlias = SimpleQueue[Callable[[], None] | None]
 
 
 class Abandoned(Exception):
@@ -74,35 +76,36 @@ class Team:
 
     def __init__(self, size: int, threads: int = 1) -> None:
         self.size, self.threads = size, max(size, threads)
-        self._cleanup = contextlib.ExitStack()
+        self.leader: tuple[int, int] | None = None  # the process and thread, while it is open
 
     def __enter__(self) -> Self:
         self._recyclers = [Recycler() for _ in range(self.threads)]
-        self._cleanup.callback(self._recyclers.clear)
-        self._cleanup.callback(RECYCLER.reset, RECYCLER.set(self._recyclers[0]))
-        self._cleanup.callback(_IDLE.reset, _IDLE.set(self if self.size == 1 else None))
-        self._jobs: list[SimpleQueue[Callable[[], None] | None]] = []
-        if self.threads > 1:
-            limit = self._cleanup.enter_context(cores.one_blas_thread())
-            self._cores = cores.divided(self.threads)
-            for own in self._cores[1:]:
-                jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
-                thread = threading.Thread(None, _serve, "nanonet", (jobs, own, limit), daemon=True)
-                thread.start()
-                self._cleanup.callback(thread.join)
-                self._cleanup.callback(jobs.put, None)
-                self._jobs.append(jobs)
-            self._warm_up()
+        self._jobs: list[Jobs] = [SimpleQueue() for _ in range(self.threads - 1)]
+        with contextlib.ExitStack() as cleanup:
+            cleanup.callback(self._recyclers.clear)
+            cleanup.callback(RECYCLER.reset, RECYCLER.set(self._recyclers[0]))
+            cleanup.callback(_TEAM.reset, _TEAM.set(self))
+            if self._jobs:
+                limit_blas = cleanup.enter_context(cores.one_blas_thread())
+                for jobs in self._jobs:
+                    thread = threading.Thread(
+                        None, _serve, "nanonet", (jobs, limit_blas), daemon=True
+                    )
+                    cleanup.callback(_dismiss, thread, jobs)
+                    thread.start()
+                self.warm_up()
+            self.leader, self._cleanup = _this_thread(), cleanup.pop_all()
         return self
 
-    def _warm_up(self) -> None:
+    def __exit__(self, *error: object) -> None:
+        self.leader = None
+        self._cleanup.close()
+
+    def warm_up(self) -> None:
         """BLAS has a working memory for each thread that is in it at the same time."""
         if self.threads not in _WARM:
-            _WARM.add(self.threads)
             self.run(_warm_up_together, self.threads)
-
-    def __exit__(self, *error: object) -> None:
-        self._cleanup.close()
+            _WARM.add(self.threads)
 
     def run(self, work: Callable[[Group], T], most: int) -> list[T]:
         """Call `work` on at most `most` threads at once. If one fails, all stop."""
@@ -114,13 +117,12 @@ class Team:
         failures: list[BaseException] = []
         groups = [ThreadGroup(rank, mail, failures) for rank in range(size)]
         try:
-            with cores.kept_to(self._cores[0]):
-                for jobs, group in zip(self._jobs, groups[1:], strict=False):
-                    context = contextvars.copy_context()  # carries np.errstate
-                    context.run(RECYCLER.set, self._recyclers[group.rank])
-                    jobs.put(functools.partial(context.run, group.do, work))
-                groups[0].do(work)
-                self._wait(size)
+            for jobs, group in zip(self._jobs, groups[1:], strict=False):
+                context = contextvars.copy_context()  # carries np.errstate
+                context.run(RECYCLER.set, self._recyclers[group.rank])
+                jobs.put(functools.partial(context.run, group.do, work))
+            groups[0].do(work)
+            self._wait(size)
         except BaseException as error:  # Ctrl-C
             failures.append(error)
             for group in groups:
@@ -140,18 +142,23 @@ class Team:
             done.get()
 
 
+_TEAM: contextvars.ContextVar[Team | None] = contextvars.ContextVar("team", default=None)
 _WARM: set[int] = set()
-_IDLE: contextvars.ContextVar[Team | None] = contextvars.ContextVar("idle", default=None)
 
 
 def share_out(work: Callable[[Group], object]) -> None:
     """Call `work` on each of a lone worker's threads, or else on this one."""
-    team = _IDLE.get()
-    if team:
-        team._warm_up()
+    team = _TEAM.get()
+    # A fork or an asyncio task inherits the variable, but not the threads.
+    if team and team.size == 1 and team.leader == _this_thread():
+        team.warm_up()
         team.run(work, team.threads)
     else:
         work(ALONE)
+
+
+def _this_thread() -> tuple[int, int]:
+    return os.getpid(), threading.get_ident()
 
 
 def _warm_up_together(group: Group) -> None:
@@ -159,14 +166,15 @@ def _warm_up_together(group: Group) -> None:
     cores.warm_up_blas()
 
 
-def _serve(
-    jobs: SimpleQueue[Callable[[], None] | None],
-    own_cores: list[int],
-    limit_blas: Callable[[], object] | None,
-) -> None:
+def _serve(jobs: Jobs, limit_blas: Callable[[], object] | None) -> None:
     if limit_blas:
         limit_blas()
-    with cores.kept_to(own_cores):
-        while job := jobs.get():
-            job()
-            del job  # or its arrays would stay until the next one comes
+    while job := jobs.get():
+        job()
+        del job  # or its arrays would stay until the next one comes
+
+
+def _dismiss(thread: threading.Thread, jobs: Jobs) -> None:
+    jobs.put(None)
+    if thread.is_alive():  # Ctrl-C may have come while it was starting
+        thread.join()

@@ -41,7 +41,7 @@ class Run:
     group: Group = ALONE
     first_row: int = 0  # where this worker's rows start in the whole batch
     batch_size: int | None = None  # of the whole batch; None when these rows are all of it
-    needs_input_gradient: bool = True  # if not, backward may give None for the error below
+    needs_input_gradient: bool = True
     keeps_records: bool = True  # if not, each is dropped once used, to free its memory
     trace: dict[Layer, Visit] | None = None  # when a dict, it collects every layer's visit
     statistics: list[tuple[Layer, dict[str, Array]]] = field(default_factory=list)

@@ -44,8 +44,8 @@ class Backpropagation(Pass):
         variant = (add, batch_size, group is ALONE, weights is None)
         return self.perform(variant, (x, y) if weights is None else (x, y, weights))
 
-    def work(self, network: Network, variant: tuple[bool, ...], /, *arrays: Array) -> Array:
-        (x, y, *weights), add, run = arrays, variant[0], self.run
+    def work(self, network: Network, variant: tuple[int, ...], /, *arrays: Array) -> Array:
+        (x, y, *weights), (add, *_), run = arrays, variant, self.run
         run.draws, run.statistics = 0, []
         output, gradients = network.backpropagate(x, y, weights[0] if weights else None, run)
         if not self._checked and network is self.network:  # a twin has only our own layers

@@ -6,6 +6,8 @@ from typing import Any
 from nanonet.backend import Array, Group, InPlace, Team, Varying, is_elementwise, is_large
 from nanonet.network import Network
 from nanonet.optimizers import Optimizer
+from nanonet.schedules import Schedule
+from nanonet.settings import is_as_shipped
 from nanonet.state import Memory
 
 VALUES_PER_THREAD = 2**16
@@ -28,20 +30,21 @@ class Descent:
         spans = network.parameters.spans
         self._frozen = {name: span for name, span in spans.items() if name in network.frozen}
         self._runs = _trainable_runs(network, memory)
+        # The user's own code may change a setting at any step, so its formula is read each time.
+        parts = [optimizer, optimizer.lr] if isinstance(optimizer.lr, Schedule) else [optimizer]
+        self._steady = recurs and all(map(is_as_shipped, parts))
+        awkward = is_large(gradient) or network.device == "gpu" or self._frozen or memory.missed
+        self._in_place = is_elementwise(optimizer.update) and bool(awkward or self._steady)
         self._shares: list[list[InPlace]] = []
-        repays = recurs or is_large(gradient) or network.device == "gpu"
-        if is_elementwise(optimizer.update) and (repays or self._frozen or memory.missed):
-            threads = max(min(team.threads, gradient.size // VALUES_PER_THREAD), 1)
-            self._shares = [self._share(rank, threads) for rank in range(threads)]
-        self._only = self._shares[0][0] if len(self._shares) == len(self._runs) == 1 else None
+        self._only: InPlace | None = None
 
     def __call__(self, epochs: float | None) -> float:
         """Returns the learning rate used."""
         memory = self.memory
-        lr, t = self.optimizer.rate(memory.steps, epochs), memory.steps + 1
+        lr, t = float(self.optimizer.rate(memory.steps, epochs)), memory.steps + 1
         if self._only:  # on a tiny network, each call counts
             self._only(lr, t)
-        elif self._shares:
+        elif self._in_place:
             self._update_in_place(lr, t)
         else:
             self._update_as_written(lr, t)
@@ -70,6 +73,12 @@ class Descent:
                 vector[span] = values[span]
 
     def _update_in_place(self, lr: float, t: int) -> None:
+        if not (self._shares and self._steady):
+            threads = max(min(self.team.threads, self.gradient.size // VALUES_PER_THREAD), 1)
+            self._shares = [self._share(rank, threads) for rank in range(threads)]
+            if self._steady and threads == len(self._runs) == 1:
+                self._only = self._shares[0][0]
+
         def update(group: Group) -> None:
             for part in self._shares[group.rank]:
                 part(lr, t)

@@ -93,7 +93,7 @@ class Training:
         """Train. However it ends, the model is left as it stood after a whole epoch."""
         plan, history, network = self.plan, self.history, self.state.network
         self._rows = rows = min(plan.batch_size or len(self.train), len(self.train))
-        self._steps = (plan.epochs - history.epochs) * math.ceil(len(self.train) / rows)
+        self._steps = max(plan.epochs - history.epochs, 1) * math.ceil(len(self.train) / rows)
         self._now = self._before = self._moment()
         try:
             with (

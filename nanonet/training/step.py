@@ -30,20 +30,21 @@ def load_batch(
 class Stepper:
     """`differentiate` fills `gradient` and changes nothing else. `descend` then takes the step."""
 
-    def __init__(self, state: State, team: Team, steps: int = 1) -> None:
-        """It is for so many `steps`. Single ones take up the passes that others have put back."""
+    def __init__(self, state: State, team: Team, steps: int = 0) -> None:
+        """`steps` is the length of a fit. Without it, passes are taken from earlier single steps."""
         state.require_measured()
         self.state, self.network, self.team = state, state.network, team
         network = state.network
         self._recurs, self._has_statistics = steps >= WORTH_RECORDING, bool(network.statistics.size)
-        make = Backpropagation.take if steps == 1 else Backpropagation
+        make = Backpropagation if steps else Backpropagation.take
         self._passes = [make(network) for _ in range(team.size)]
         for each in self._passes:
             each.run.seed = state.seed
-            if steps > 1:
-                each.patience = 1 if self._recurs else 0
+            if steps:
+                each.record_at = 1 if self._recurs else 0
         self.gradient = self._passes[0].gradient
         self._block = parallel.block_rows(network) if parallel.batching(network) == "rows" else None
+        # Up to so many rows go through in one pass, with none of the work of dividing them.
         self._undivided = (self._block or sys.maxsize) if team.size == 1 else 0
 
     def put_back(self) -> None:

@@ -1,3 +1,4 @@
+import contextvars
 import os
 import signal
 import threading
@@ -11,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import nanonet as nn
 from nanonet import parallel
-from nanonet.backend import Team, available_cores
+from nanonet.backend import Team, available_cores, share_out
 from nanonet.backend.cores import THREAD_VARIABLES
 
 RNG = np.random.default_rng(0)
@@ -111,6 +112,29 @@ def test_trouble_in_one_worker_stops_all_and_leaves_nothing_behind(rank, act, er
 def test_a_sum_that_only_some_workers_join_is_an_error_not_a_hang():
     with Team(2) as team, pytest.raises(RuntimeError, match="equally often"):
         team.run(lambda group: group.rank and group.sum(np.ones(1)), 2)
+
+
+def test_a_task_that_outlives_its_team_works_alone():
+    with Team(1, threads=2):
+        context, sizes = contextvars.copy_context(), []
+        share_out(lambda group: sizes.append(group.size))
+    context.run(share_out, lambda group: sizes.append(group.size))
+    assert sizes == [2, 2, 1]
+
+
+def test_ctrl_c_while_a_team_starts_leaves_nothing_behind(monkeypatch):
+    threads, start = threading.active_count(), threading.Thread.start
+
+    def interrupted(thread):
+        start(thread)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(threading.Thread, "start", interrupted)
+    with threadpoolctl.threadpool_limits(2, "blas"):
+        before = blas_threads()
+        with pytest.raises(KeyboardInterrupt), Team(2):
+            pass
+        assert (blas_threads(), threading.active_count()) == (before, threads)
 
 
 def test_teams_that_overlap_put_blas_back():
