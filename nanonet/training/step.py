@@ -31,7 +31,7 @@ class Stepper:
     """`differentiate` fills `gradient` and changes nothing else. `descend` then takes the step."""
 
     def __init__(self, state: State, team: Team, steps: int = 0) -> None:
-        """`steps` is the length of a fit. Without it, passes are taken from earlier single steps."""
+        """`steps` is the length of a fit. Without it, passes come from earlier single steps."""
         state.require_measured()
         self.state, self.network, self.team = state, state.network, team
         network = state.network
