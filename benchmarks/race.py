@@ -13,6 +13,8 @@ from typing import NamedTuple
 from turns import serve
 from workloads import WORKLOADS, Workload
 
+SLOW_MS = 3000  # a way that needs more, and three times what the fastest does, gets one round
+
 
 class Way(NamedTuple):
     contestant: str
@@ -131,7 +133,7 @@ def run_job(runners: list[Runner], job: str, rounds: int, cold: bool) -> list[di
 
 
 def still_racing(results: dict[Runner, dict], done: int) -> list[Runner]:
-    """All but the ways that clearly lose to another of the same contestant."""
+    """All but the ways that clearly lose to another of the same contestant, or take too long."""
     active = [each for each in results if not each.failure and len(results[each]["ms"]) == done]
     if not done:
         return active
@@ -140,7 +142,8 @@ def still_racing(results: dict[Runner, dict], done: int) -> list[Runner]:
     return [
         each
         for each in active
-        if all(
+        if best[each] < max(SLOW_MS, 3 * min(best.values()))
+        and all(
             best[each] <= margin * best[other]
             for other in active
             if other.way.contestant == each.way.contestant

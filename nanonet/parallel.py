@@ -46,9 +46,11 @@ def scale(network: Network) -> int:
     return 1 if network.device == "cpu" else GPU_SCALE
 
 
-def block_rows(network: Network) -> int:
+def block_rows(network: Network, training: bool = False) -> int:
     """How many rows go through the network at once, when they need not all."""
-    return max(BLOCK_VALUES * scale(network) // network.width, 1)
+    # Each block in training adds a whole gradient, so there they are fewer.
+    values = BLOCK_VALUES if training else BLOCK_VALUES // 2
+    return max(values * scale(network) // network.width, 1)
 
 
 def is_one_piece(network: Network, rows: int) -> bool:

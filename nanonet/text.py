@@ -44,6 +44,12 @@ def has_screen() -> bool:
     return in_notebook or (sys.stderr is not None and sys.stderr.isatty())
 
 
+def printable(name: object, longest: int = sys.maxsize) -> str:
+    """A user's text on one line, with nothing that a terminal would act on."""
+    shown = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(name))
+    return shown if len(shown) <= longest else shown[: longest - 3] + "..."
+
+
 def listing(values: Iterable[object], most: int = 10) -> str:
     """The first few values, for an error message."""
     values = list(values)

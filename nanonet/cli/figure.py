@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from nanonet import History, Model
-from nanonet.data.readers.cells import printable
 from nanonet.data.splits import Part
 from nanonet.plots.figures import finish, panels, title
 from nanonet.reports import MOST_CLASSES_SHOWN, Report
+from nanonet.text import printable
 
 
 def draw(
@@ -52,7 +52,7 @@ def _confusion(panel: Any, report: Report) -> None:
     panel.set(xlabel="predicted", ylabel="true")
     if len(counts) > MOST_CLASSES_SHOWN:
         return
-    names = [printable(str(name), 16) for name in report.classes]
+    names = [printable(name, 16) for name in report.classes]
     style = {"parse_math": False, "fontsize": 10 if len(names) <= 6 else 7}
     slant = {"rotation": 40, "ha": "right"} if len("".join(names)) > 24 else {}
     panel.set_xticks(range(len(names)), names, **style, **slant)

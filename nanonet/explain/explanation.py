@@ -14,11 +14,11 @@ from nanonet.backend import Array
 from nanonet.files import FilePath
 from nanonet.model import Model
 from nanonet.optimizers import Optimizer
-from nanonet.text import listing
+from nanonet.text import listing, printable
 
 from .layout import Document, Layout
 from .nodes import Graph
-from .quantity import Quantity, printable
+from .quantity import Quantity
 from .record import Record
 from .solution import solve
 

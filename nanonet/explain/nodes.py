@@ -11,8 +11,9 @@ from typing import Any
 
 from nanonet.backend import Array, to_host
 from nanonet.layers import Activation, Conv2D, Dense, Layer, Residual, Sequential, Standardize
+from nanonet.text import printable
 
-from .quantity import Quantity, Symbol, printable
+from .quantity import Quantity, Symbol
 from .record import Record
 
 LETTERS = {"gamma": "γ", "beta": "β"}

@@ -80,8 +80,3 @@ class Quantity:
 
 def constant(letter: str, value: float) -> Quantity:
     return Quantity(Symbol(letter), np.asarray(value, np.float64))
-
-
-def printable(name: object) -> str:
-    """A user's text on one line, with nothing that a terminal would act on."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(name))

@@ -43,7 +43,11 @@ class Stepper:
             if steps:
                 each.record_at = 1 if self._recurs else 0
         self.gradient = self._passes[0].gradient
-        self._block = parallel.block_rows(network) if parallel.batching(network) == "rows" else None
+        self._block = (
+            parallel.block_rows(network, training=True)
+            if parallel.batching(network) == "rows"
+            else None
+        )
         # Up to so many rows go through in one pass, with none of the work of dividing them.
         self._undivided = (self._block or sys.maxsize) if team.size == 1 else 0
 

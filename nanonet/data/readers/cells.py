@@ -89,9 +89,3 @@ def find(names: Sequence[str], wanted: Iterable[str]) -> list[int | None]:
         if name not in taken:
             loose[key(name)] = None if key(name) in loose else i
     return [exact.get(name, loose.get(key(name))) for name in wanted]
-
-
-def printable(name: str, longest: int = 40) -> str:
-    """A name from a file, short and without control characters, for a terminal."""
-    shown = name if name.isprintable() else repr(name)
-    return shown if len(shown) <= longest else shown[: longest - 3] + "..."

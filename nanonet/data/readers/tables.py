@@ -37,7 +37,7 @@ class Table(Part):
     def __repr__(self) -> str:
         rows = []
         for done, group in itertools.groupby(self.columns, self.columns.__getitem__):
-            names = [cells.printable(name) for name in group]
+            names = [text.printable(name, 40) for name in group]
             shown = [f"{names[0]} ... {names[-1]} ({len(names)})"] if len(names) > 4 else names
             rows += [(f"  {name}", done) for name in shown]
         title = f"{self.source}: {len(self.x):,} rows"
@@ -200,7 +200,7 @@ def _target(column: Cells, kind: str | None) -> tuple[Any, str]:
 
 
 def _listed(names: Iterable[str], one: str, several: str) -> str:
-    shown = [cells.printable(name) for name in names]
+    shown = [text.printable(name, 40) for name in names]
     noun = one if len(shown) == 1 else several
     return f"{len(shown):,} {noun} ({', '.join(shown[:4])}{', ...' * (len(shown) > 4)})"
 

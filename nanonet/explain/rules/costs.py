@@ -6,10 +6,11 @@ import numpy as np
 
 from nanonet import losses
 from nanonet.backend import Array, to_host
+from nanonet.text import printable
 
 from ..equation import Equation
 from ..nodes import Graph, inherits
-from ..quantity import Quantity, Symbol, constant, printable
+from ..quantity import Quantity, Symbol, constant
 from ..step import Step
 from .activations import slope_of
 

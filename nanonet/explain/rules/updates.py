@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 from nanonet.optimizers import SGD, Adam, RMSProp
+from nanonet.text import printable
 
 from ..equation import Equation
 from ..nodes import inherits
-from ..quantity import Quantity, Symbol, constant, printable
+from ..quantity import Quantity, Symbol, constant
 from ..record import Record
 from ..step import Step
 
