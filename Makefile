@@ -10,8 +10,9 @@ sonar: $(VENV)/.base
 	$(BIN)/python examples/sonar.py $(ARGS)
 
 # On another Python, with the newest libraries: make test PYTHON=python3.13 VENV=.venv-3.13
+# In one process, as a debugger needs: make test ARGS="-n 0"
 test: $(VENV)/.extra-test
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n logical --maxprocesses 8 --dist worksteal $(ARGS)
 
 # With every library at the lower bound that setup.cfg gives it. PYTHON must be 3.11.
 test-oldest:

@@ -29,6 +29,10 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "stand_in: makes sense only on the stand-in for CuPy")
     config.addinivalue_line("markers", "needs(module): one of the extras named devices and fast")
+    if config.getoption("numprocesses", None):
+        # With a test process on every core, OpenBLAS's threads would spin against each other.
+        # Unlike OMP_NUM_THREADS, this name leaves nanonet its own worker threads.
+        os.environ["GOTO_NUM_THREADS"] = "1"
     if config.getoption("--gpu"):
         os.environ["CUPY_TF32"] = "0"  # it keeps three digits, and the CPU is the yardstick
         try:

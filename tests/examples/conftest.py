@@ -17,6 +17,6 @@ def striped(count, shape, seed):
 @pytest.fixture
 def small_images(monkeypatch):
     """Small made-up data sets in place of the real ones, which would need a download."""
-    for name, shape in [("mnist", (28, 28)), ("cifar10", (32, 32, 3))]:
+    for name, shape in [("mnist", (28, 28)), ("cifar10", (16, 16, 3))]:
         parts = striped(400, shape, 0), striped(100, shape, 1)
         monkeypatch.setattr(nn.datasets, name, lambda root=None, parts=parts: parts)

@@ -50,7 +50,7 @@ def test_the_cifar_example_trains_one_model_on_two_ranks(tmp_path):
 import sys, nanonet as nn
 from examples import cifar10
 from tests.examples.conftest import striped
-nn.datasets.cifar10 = lambda root: [striped(100, (32, 32, 3), 0)] * 2
+nn.datasets.cifar10 = lambda root: [striped(100, (16, 16, 3), 0)] * 2
 cifar10.main(["--epochs", "1", "--depth", "8", "--alpha", "3", "--output", *sys.argv[1:]])
 """
     one = mpiexec(1, "-c", script, tmp_path / "one", "--mpi")

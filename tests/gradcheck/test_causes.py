@@ -186,12 +186,13 @@ def test_no_false_alarm_on_a_pyramidnet():
 
 
 def test_a_blank_background_is_a_kink_and_a_fault_behind_it_is_still_found():
-    x = np.zeros((2, 28, 28))
-    x[:, 10:18, 12:16] = 1
+    x = np.zeros((2, 14, 14))
+    x[:, 5:9, 6:8] = 1
     layers = nn.architectures.mnist_convnet(classes=2)
+    layers[0], layers[3] = nn.Conv2D(4, 3), nn.Conv2D(6, 3)
     report = nn.check_gradients(nn.Model(layers, nn.CrossEntropy(), seed=0), x, [0, 1])
     assert report
     assert any(finding.kinks for finding in report.findings)
-    layers[3] = OverwritingConv(64, 3)
+    layers[3] = OverwritingConv(6, 3)
     model = nn.Model(layers, nn.CrossEntropy(), seed=0)
     assert diagnoses(model, x, [0, 1]) == [("3", "input", "overwritten")]
