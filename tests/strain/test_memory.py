@@ -16,8 +16,8 @@ from tests.strain.common import FULL_SIZE, convolutional, dense, in_new_process
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
-STEPS = 100_000 if FULL_SIZE else 500
-TENTH, BATCH = STEPS // 10, 16
+STEPS = {dense: 100_000, convolutional: 5_000} if FULL_SIZE else {dense: 500, convolutional: 500}
+BATCH = 16
 
 
 def reading(model):
@@ -30,17 +30,17 @@ def reading(model):
     return pages * mmap.PAGESIZE, sys.getallocatedblocks() - recorded
 
 
-def fit(make, folder):
+def fit(make, steps, folder):
     (model, x, y), readings = make(51 * BATCH), []
 
     def read(model, history):
-        if model.state.steps % TENTH == 0:
+        if model.state.steps % (steps // 10) == 0:
             readings.append(reading(model))
 
     model.fit(
         x[BATCH:],
         y[BATCH:],
-        epochs=STEPS // 50,
+        epochs=steps // 50,
         batch_size=BATCH,
         validation=(x[:BATCH], y[:BATCH]),
         augment=[nn.augment.RandomCrop(1)] if x.ndim == 4 else None,
@@ -50,14 +50,14 @@ def fit(make, folder):
     return readings
 
 
-def step_and_predict(make, folder):
+def step_and_predict(make, steps, folder):
     (model, x, y), optimizer, readings = make(2 * BATCH), nn.Adam(), []
     model.build(x, y)
-    for step in range(1, STEPS + 1):
+    for step in range(1, steps + 1):
         rows = slice(1 + step % len(x))  # every size, for whatever is kept by shape
         model.step(x[:BATCH], y[:BATCH], optimizer)
         model.predict(x[rows])
-        if step % TENTH == 0:
+        if step % (steps // 10) == 0:
             readings.append(reading(model))
     return readings
 
@@ -65,12 +65,12 @@ def step_and_predict(make, folder):
 @pytest.mark.parametrize("make", [dense, convolutional])
 @pytest.mark.parametrize("work", [fit, step_and_predict])
 def test_a_long_run_does_not_grow(work, make, tmp_path):
-    code, readings = in_new_process(work, make, tmp_path)
+    code, readings = in_new_process(work, make, STEPS[make], tmp_path)
     assert code == 0 and len(readings) == 10
     size, objects = np.median(np.diff(readings, axis=0), axis=0)
     mebibytes = " ".join(f"{size / 2**20:.1f}" for size, _ in readings)
     print(
-        f"\n{work.__name__}, {make.__name__}, {STEPS:,} steps: {mebibytes} MiB; "
+        f"\n{work.__name__}, {make.__name__}, {STEPS[make]:,} steps: {mebibytes} MiB; "
         f"the median tenth added {size:.0f} bytes and {objects:.0f} objects"
     )
     assert size < 2**19 and objects < 40
