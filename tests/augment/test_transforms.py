@@ -1,5 +1,7 @@
 """What holds for every transform, and the values of the simple ones."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -50,7 +52,12 @@ def noise(shape, dtype=np.uint8, seed=0):
     return rng.integers(np.iinfo(dtype).max, size=shape, dtype=dtype, endpoint=True)
 
 
-@pytest.mark.parametrize("transform", EVERY, ids=repr)
+def title(transform):
+    """Without a function's address, since all test processes must arrive at the same names."""
+    return re.sub(r" at 0x\w+", "", repr(transform))
+
+
+@pytest.mark.parametrize("transform", EVERY, ids=title)
 class TestEveryTransform:
     def test_shape_and_type_stay_and_the_input_is_untouched(self, transform):
         for shape in SHAPES:
@@ -96,7 +103,7 @@ class TestEveryTransform:
         A.Compose([]),
         A.Pillow(Image.Image.copy),
     ],
-    ids=repr,
+    ids=title,
 )
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32, np.float64])
 def test_a_transform_set_to_do_nothing_gives_the_same_values(idle, dtype):
