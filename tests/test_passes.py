@@ -112,6 +112,25 @@ def test_recomputing_changes_no_bit_and_saves_memory():
     assert less < held * 0.9
 
 
+def test_nothing_is_recomputed_from_an_array_that_has_changed_since(monkeypatch):
+    def function(a):
+        source = a + 1
+        kept = 2 * source
+        source += 1
+        return (source * source - source + kept) * source
+
+    monkeypatch.setattr(recomputing, "LARGE", 1)
+    monkeypatch.setattr(recomputing, "LONG", 2)
+    a = np.arange(4.0)
+    assert_array_equal(Replay(function, [a]).run([a]), function(a))
+
+
+def test_a_result_does_not_go_over_an_array_that_is_also_read_backwards():
+    product = formulas.formula(lambda one, other: (one + 1) * other)
+    a = np.arange(2.0 * formulas.BLOCK)
+    assert_array_equal(Replay(lambda a: product(a, a[::-1]), [a]).run([a]), (a + 1) * a[::-1])
+
+
 def change_the_rate(model, history):
     model.layers[5].rate = 0.6
 
@@ -131,6 +150,15 @@ def assign_weights(model, history):
 @pytest.mark.parametrize("change", [change_the_rate, freeze, smooth_the_labels, assign_weights])
 def test_a_callback_s_change_takes_effect(change):
     assert_replays_exactly(convnet(), X, Y, callbacks=[change])
+
+
+def test_freezing_one_statistic_takes_effect():
+    def freeze_the_mean(model, history):
+        if history.epochs == 2:
+            model.freeze("0.mean")
+
+    model = nn.Model([nn.BatchNorm(), nn.Flatten(), nn.Dense(3)], nn.CrossEntropy(), seed=0)
+    assert_replays_exactly(model, X, Y, epochs=3, batch_size=8, callbacks=[freeze_the_mean])
 
 
 def test_predictions_follow_the_weights_the_settings_and_the_code(monkeypatch):

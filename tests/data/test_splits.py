@@ -54,6 +54,14 @@ def test_small_groups_still_keep_the_proportions():
     assert np.bincount(test.y).tolist() == [16, 4]
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_groups_whose_rows_are_scattered_keep_the_proportions(seed):
+    rows = np.random.default_rng(seed).permutation(100)
+    y = (rows >= 80).astype(int)
+    _, test = nn.split(y, y, groups=rows // 2, seed=seed)
+    assert np.bincount(test.y).tolist() == [16, 4]
+
+
 @pytest.mark.parametrize("groups", [None, np.arange(100) // 2])
 def test_the_seed_decides(groups):
     x, y = np.arange(100), np.arange(100) // 50

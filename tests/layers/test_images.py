@@ -128,6 +128,15 @@ def test_a_frozen_batch_norm_holds_its_statistics_and_trains_with_them():
     assert (model.layers[0].mean, model.layers[0].gamma) == (0, 1)
 
 
+def test_a_frozen_batch_norm_passes_the_error_on_as_a_fixed_scale():
+    model = nn.Model([nn.Dense(1), nn.BatchNorm(eps=1)], nn.Quadratic(), input_shape=1)
+    model.parameters["0.w"], model.parameters["1.gamma"], model.layers[1].variance = 1, 6, 3
+    model.freeze("1")
+    _, gradients = model.gradients([[1.0], [3.0]], [[0.5], [0.5]])
+    # a = 6 x / √(3 + 1) = 3 x, so below the layer δ = 3 (a − y) = 7.5 and 25.5.
+    assert (gradients["0.b"].item(), gradients["0.w"].item()) == pytest.approx((16.5, 42))
+
+
 def test_the_best_epochs_statistics_are_kept_with_its_weights():
     model, x, means = normalising_model(), RNG.normal(size=(40, 1)), []
     note = [lambda model, _: means.append(model.layers[0].mean.copy())]

@@ -36,6 +36,12 @@ def test_activation_values(layer, reference):
     assert_allclose(forward(layer, [z]), [list(map(reference, z))], 1e-12, 1e-15)
 
 
+@pytest.mark.parametrize(("layer", "slope"), [(nn.ReLU(), 0), (nn.LeakyReLU(0.25), 0.25)])
+def test_the_slope_at_a_kink_is_the_one_on_its_left(layer, slope):
+    _, saved = layer.forward(np.array([[-1.0, 0, 1]]), nn.Run())
+    assert layer.backward(saved, np.ones((1, 3)), nn.Run())[0].tolist() == [[slope, slope, 1]]
+
+
 def test_gelu_is_close_to_z_times_the_normal_distribution():
     z = np.linspace(-6, 6, 121)
     exact = [each * statistics.NormalDist().cdf(each) for each in z]
