@@ -68,6 +68,7 @@ class Pass:
             beside=self._replays.values(),
         )
         self._held = replay.room.nbytes
+        self._note_settings()  # Python adds to a class's attributes when it is first inspected
         # Those in a smaller room will be recorded again in this one, so that only one is held.
         for old in [each for each, its in self._replays.items() if its.room is not replay.room]:
             del self._replays[old], self._seen[old]
@@ -85,6 +86,9 @@ class Pass:
     def _reset(self) -> None:
         self._seen: Counter[Hashable] = Counter()
         self._replays, self._held = {}, 0
+        self._note_settings()
+
+    def _note_settings(self) -> None:
         parts = [*self.network.layers, self.network.loss]
         kinds = {type(part) for part in parts}
         self._attributes = [vars(each) for each in (*parts, *kinds)]  # live, so they show changes
