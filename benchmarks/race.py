@@ -8,6 +8,7 @@ import signal
 import sys
 import time
 from collections.abc import Iterator
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from turns import serve
@@ -53,6 +54,8 @@ class Runner:
         if way.contestant == "scikit-learn" and WORKLOADS[name].images:
             self.failure = "no convolutions"
             return
+        # A cache for this process alone: one that is stopped at its limit leaves broken files.
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = stack.enter_context(TemporaryDirectory())
         context = multiprocessing.get_context("spawn")
         self.pipe, theirs = context.Pipe()
         arguments = way.kind, way.options, name, time.time(), theirs

@@ -104,6 +104,7 @@ class Network:
         self.multiply_adds = self.chain.multiply_adds()
         self.built = True
         self.place(self.device, self.dtype)
+        self.largest_parameter = max((each.size for each in self.parameters.values()), default=0)
         self.set_frozen(frozenset())
 
     def place(self, device: str, dtype: Any) -> None:

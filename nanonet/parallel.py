@@ -48,8 +48,9 @@ def scale(network: Network) -> int:
 
 def block_rows(network: Network, training: bool = False) -> int:
     """How many rows go through the network at once, when they need not all."""
-    # Each block in training adds a whole gradient, so there they are fewer.
-    values = BLOCK_VALUES if training else BLOCK_VALUES // 2
+    # Fewer and larger blocks, where each reads a large matrix or adds a whole gradient.
+    heavy = training or network.largest_parameter >= BLOCK_VALUES // 2
+    values = BLOCK_VALUES if heavy else BLOCK_VALUES // 2
     return max(values * scale(network) // network.width, 1)
 
 

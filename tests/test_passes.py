@@ -5,6 +5,7 @@ import functools
 import gc
 import pickle
 import threading
+import tracemalloc
 import weakref
 
 import numpy as np
@@ -251,6 +252,20 @@ def test_an_optimiser_of_one_s_own_may_change_its_settings_at_every_step():
         return model.theta
 
     assert_array_equal(trained(1, 2), trained(2, 1))
+
+
+def test_recording_holds_no_activations():
+    def deep(a):
+        held = [a := np.maximum(a - 1, 0) for _ in range(20)]
+        return held[-1]
+
+    a = np.ones(2**18)
+    tracemalloc.start()
+    try:
+        Replay(deep, [a])
+        assert tracemalloc.get_traced_memory()[1] < 8 * a.nbytes
+    finally:
+        tracemalloc.stop()
 
 
 def test_growing_batches_leave_one_room_behind(monkeypatch):

@@ -17,7 +17,7 @@ from .devices import Array
 from .planning import Plan
 from .recomputing import with_recomputing
 from .symbols import is_elementwise
-from .tracking import SCRIPT, Call, Region, Script, Tracked, assign
+from .tracking import SCRIPT, Call, Region, Script, Tracked, assign, working_types
 
 
 class Replay:
@@ -75,9 +75,7 @@ def _bind(call: Call, plan: Plan) -> Callable[[], object]:
 
 def _simplest(ufunc: np.ufunc, operands: list[Any]) -> list[Array]:
     """NumPy starts soonest on vectors and on numbers that are already arrays of the right type."""
-    kinds = tuple(getattr(each, "dtype", type(each)) for each in operands)
-    types = ufunc.resolve_dtypes((*kinds[:-1], None))
-    out = operands[-1]
+    types, out = working_types(ufunc, operands[:-1]), operands[-1]
     row = out.shape[-1:] if ufunc in EXTREMES else ()
     arrays = [
         each if isinstance(each, np.ndarray) else _constant(each, row, dtype)

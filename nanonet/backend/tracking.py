@@ -6,13 +6,14 @@ import contextvars
 import functools
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .devices import Array, Shape
+from .symbols import is_elementwise
 
 
 @dataclass(eq=False, slots=True)
@@ -172,6 +173,8 @@ def _apply(function: Any, *arguments: Any, out: Tracked | None = None, **options
     name = function.__name__
     takes_out = isinstance(function, np.ufunc) or name in TAKE_OUT
     function = functools.partial(function, **options) if options else function
+    if out is None and is_elementwise(function):
+        out = _result_of(function, arguments)
     if out is not None:
         return in_one_call(function, *arguments, out=out)
     result, first = function(*map(_plain, arguments)), arguments[0]  # for its shape and type
@@ -184,6 +187,20 @@ def _apply(function: Any, *arguments: Any, out: Tracked | None = None, **options
     elif not takes_out:
         function = functools.partial(_store, function)
     return in_one_call(function, *arguments, out=Tracked(np.asarray(result)))
+
+
+def _result_of(ufunc: np.ufunc, arguments: tuple[Any, ...]) -> Tracked | None:
+    """An array for the result, if that can be had without the time and memory of making it."""
+    script, arrays = SCRIPT.get(), [each for each in arguments if hasattr(each, "shape")]
+    if script is None or not all(each.flags.c_contiguous for each in arrays):
+        return None
+    shape = np.broadcast_shapes(*(each.shape for each in arrays))
+    return script.empty(shape, working_types(ufunc, arguments)[-1])
+
+
+def working_types(ufunc: np.ufunc, arguments: Sequence[Any]) -> tuple[np.dtype[Any], ...]:
+    """Those in which the ufunc takes these arguments, and then that of its result."""
+    return ufunc.resolve_dtypes((*(getattr(each, "dtype", type(each)) for each in arguments), None))
 
 
 def _store(function: Callable[..., Array], *arguments: Any, out: Array) -> None:
