@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import TYPE_CHECKING
 
 from nanonet import plots
@@ -42,5 +43,7 @@ class History(dict[str, list[float]]):
         raise KeyError(f"The history has no {name!r}; it has {', '.join(self) or 'nothing yet'}.")
 
     def __repr__(self) -> str:
-        last = "".join(f", {name} {values[-1]:.4g}" for name, values in self.items() if values)
+        latest = {name: values[-1] for name, values in self.items() if values}
+        # A callback may have recorded something other than numbers.
+        last = "".join(f", {name} {x:.4g}" for name, x in latest.items() if isinstance(x, Real))
         return f"<History of {self.epochs} epochs{last}>"

@@ -137,3 +137,8 @@ def test_cross_validation_takes_a_class_of_one_row():
 def test_softmax_twice_is_refused():
     with pytest.raises(ValueError, match="twice"):
         nn.Model([nn.Dense(3), nn.Softmax(), nn.Softmax()], nn.CrossEntropy())
+
+
+def test_a_history_with_a_callback_s_text_in_it_can_be_shown():
+    history = nn.History({"loss": [0.5, 0.25], "phase": ["warm", "cold"], "note": [None]})
+    assert repr(history) == "<History of 2 epochs, loss 0.25>"
